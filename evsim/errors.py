@@ -1,0 +1,160 @@
+"""Everything evsim raises on purpose. Data errors carry the Couchbase Python SDK's names."""
+
+
+class EvsimError(Exception):
+    """The base of every error that evsim raises on purpose."""
+
+
+class InvalidArgumentException(EvsimError, ValueError):
+    """An argument that cannot be used as given."""
+
+
+class NotModelledError(EvsimError):
+    """Something that a server does and evsim does not. See docs/differences.md."""
+
+
+class LimitError(EvsimError):
+    """Input past one of evsim's own limits."""
+
+
+class BusyError(EvsimError):
+    """A call that cannot be made while the simulation is running, or from this process."""
+
+
+class RunawayError(EvsimError):
+    """Functions keep triggering each other at one instant, with no end in sight."""
+
+
+class FileError(EvsimError):
+    """A file that cannot be read or written as asked."""
+
+
+class KeyspaceNotFoundException(EvsimError):
+    """No such bucket, scope or collection."""
+
+
+class BucketNotFoundException(KeyspaceNotFoundException):
+    """No such bucket."""
+
+
+class ScopeNotFoundException(KeyspaceNotFoundException):
+    """No such scope."""
+
+
+class CollectionNotFoundException(KeyspaceNotFoundException):
+    """No such collection."""
+
+
+class KeyspaceAlreadyExistsException(EvsimError):
+    """The bucket, scope or collection was made before."""
+
+
+class BucketAlreadyExistsException(KeyspaceAlreadyExistsException):
+    """The bucket was made before."""
+
+
+class ScopeAlreadyExistsException(KeyspaceAlreadyExistsException):
+    """The scope was made before."""
+
+
+class CollectionAlreadyExistsException(KeyspaceAlreadyExistsException):
+    """The collection was made before."""
+
+
+class DocumentNotFoundException(EvsimError):
+    """The key is absent, deleted or expired."""
+
+
+class DocumentExistsException(EvsimError):
+    """An insert met a live document."""
+
+
+class CasMismatchException(EvsimError):
+    """The document changed since its CAS was read."""
+
+
+class InvalidKeyException(InvalidArgumentException):
+    """A key that is empty, too long or not text."""
+
+
+class ValueTooLargeException(EvsimError):
+    """A document over 20 MiB."""
+
+
+class ValueFormatException(InvalidArgumentException):
+    """A Python value that has no JSON form."""
+
+
+class DeltaBadValueException(EvsimError):
+    """A counter operation on a document that is not an unsigned number."""
+
+
+class SubdocumentException(EvsimError):
+    """The base of the errors that belong to one path of a document."""
+
+
+class PathNotFoundException(SubdocumentException):
+    """Nothing is at the path."""
+
+
+class PathExistsException(SubdocumentException):
+    """Something is at the path already."""
+
+
+class PathMismatchException(SubdocumentException):
+    """The path leads through a value of the wrong type."""
+
+
+class PathInvalidException(SubdocumentException):
+    """The path's syntax is wrong, or wrong for the operation."""
+
+
+class PathTooBigException(SubdocumentException):
+    """The path is too long or too deep."""
+
+
+class DocumentTooDeepException(SubdocumentException):
+    """The document is nested too deeply for sub-document operations."""
+
+
+class ValueInvalidException(SubdocumentException):
+    """The value cannot be put at the path."""
+
+
+class DocumentNotJsonException(SubdocumentException):
+    """A path into the body of a binary document."""
+
+
+class NumberTooBigException(SubdocumentException):
+    """A counter outside the signed 64-bit range."""
+
+
+class DeltaInvalidException(SubdocumentException):
+    """A counter step that is zero or would overflow."""
+
+
+class XattrOrderException(SubdocumentException):
+    """An xattr operation after an operation on the body."""
+
+
+class FunctionError(EvsimError):
+    """A refused Function definition or request. `code` is the server's error code."""
+
+    def __init__(self, message: str, code: int = 63) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class CompilationError(FunctionError):
+    """Handler code that a server would refuse to save. Lines and columns count from 1."""
+
+    def __init__(self, message: str, line: int | None = None, column: int | None = None) -> None:
+        where = f"line {line}" + (f", column {column}" if column else "") + ": " if line else ""
+        super().__init__(where + message, 27)
+        self.description = message
+        self.line = line
+        self.column = column
+
+
+class TransportError(EvsimError):
+    """Raise this in a responder to fail the request as a network would."""
