@@ -113,10 +113,6 @@ class PathTooBigException(SubdocumentException):
     """The path is too long or too deep."""
 
 
-class DocumentTooDeepException(SubdocumentException):
-    """The document is nested too deeply for sub-document operations."""
-
-
 class ValueInvalidException(SubdocumentException):
     """The value cannot be put at the path."""
 

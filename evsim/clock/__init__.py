@@ -1,0 +1,29 @@
+"""Simulated time, kept as whole nanoseconds since the Unix epoch."""
+
+from evsim.clock.scheduler import Appointment, Clock, Rank
+from evsim.clock.units import (
+    MILLISECOND,
+    SECOND,
+    Duration,
+    Instant,
+    duration_ns,
+    format_duration,
+    instant_ns,
+    interval_ns,
+    to_datetime,
+)
+
+__all__ = [
+    "MILLISECOND",
+    "SECOND",
+    "Appointment",
+    "Clock",
+    "Duration",
+    "Instant",
+    "Rank",
+    "duration_ns",
+    "format_duration",
+    "instant_ns",
+    "interval_ns",
+    "to_datetime",
+]

@@ -1,0 +1,1 @@
+"""The Data service: buckets, collections, expiry and the change feed."""

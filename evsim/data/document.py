@@ -1,0 +1,34 @@
+"""What is stored under a key."""
+
+import msgspec
+
+# JSON is kept as its text, untouched; anything else is binary.
+Body = str | bytes
+
+
+class Document(msgspec.Struct, gc=False):
+    """One version of a document, or its tombstone. It is also that write's event in the feed.
+
+    The garbage collector ignores these, so one must never refer to anything that leads back to it.
+    """
+
+    key: str
+    body: Body  # Empty in a tombstone.
+    expiry: int  # Unix seconds; 0 for none.
+    cas: int
+    seqno: int
+    revision: int
+    vbucket: int
+    keyspace: str
+    order: int  # Rises with every write in the bucket.
+    removal: str | None = None  # In a tombstone, "deleted" or "expired".
+    xattrs: dict[str, str] | None = None  # Values are JSON text. Never changed in place.
+    stamp: str | None = None  # The deployment that made this very write to its own source.
+    superseded: bool = False  # A later version exists.
+
+    @property
+    def entry_point(self) -> str:
+        return "OnDelete" if self.removal else "OnUpdate"
+
+    def is_expired(self, now_s: int) -> bool:
+        return 0 < self.expiry < now_s

@@ -1,0 +1,345 @@
+"""One collection's documents, and the key-value operations on them.
+
+Expiries are absolute Unix seconds. As an argument, 0 asks for none; None gives none, which has
+the same effect, but may be a mistake worth telling the user about.
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Protocol
+from zlib import crc32
+
+from evsim import errors, limits
+from evsim.clock import SECOND
+from evsim.data import xattrs as xattr_rules
+from evsim.data.document import Body, Document
+from evsim.data.expiry import Expiries
+from evsim.data.keyspace import DEFAULT, Keyspace
+from evsim.data.values import to_bytes
+from evsim.recording import Gauge
+
+if TYPE_CHECKING:
+    from evsim.data.bucket import Bucket
+
+_CAS_CLOCK_BITS = ~0xFFFF
+_SURELY_SMALL = limits.VALUE_BYTES // 4  # A character takes four bytes at most.
+_COMPACT_EVERY = 1024
+
+
+class Listener(Protocol):
+    """Is given every write and tombstone."""
+
+    def append(self, change: Document, /) -> None: ...
+
+    def compact(self) -> None:
+        """Called now and then as documents are overwritten."""
+
+
+class Overlay(Protocol):
+    """Documents made on demand: Eventing's checkpoints and timers."""
+
+    def count(self) -> int: ...
+
+    def get(self, key: str) -> Document | None: ...
+
+    def documents(self) -> Iterator[Document]: ...
+
+
+class Store(Gauge):
+    fields = ("stored", "expired")
+
+    def __init__(self, bucket: "Bucket", keyspace: Keyspace, max_ttl_s: int) -> None:
+        super().__init__(bucket.cluster.history)
+        self.bucket = bucket
+        self.clock = bucket.cluster.clock
+        self.trace = bucket.cluster.trace
+        self.keyspace = keyspace
+        self.path = keyspace.path
+        self.max_ttl_s = max_ttl_s
+        self.documents: dict[str, Document] = {}  # Expired ones too, until they are reaped.
+        self.tombstones: dict[str, Document] = {}
+        self.expiries = Expiries(self)
+        self.feeds: list[Listener] = []
+        self.overlays: list[Overlay] = []
+        self.dropped = False
+        self.clearings = 0  # Flushes and drops, which the feeds are not told of.
+        self._overwrites = 0
+        default = keyspace.collection == DEFAULT
+        self._key_bytes = limits.DEFAULT_COLLECTION_KEY_BYTES if default else limits.KEY_BYTES
+
+    # Looking, which changes nothing
+
+    def reading(self, now_ns: int) -> tuple[int, ...]:
+        return now_ns, len(self.documents), len(self.expiries.lapsed)
+
+    def item_count(self) -> int:
+        return len(self.documents) + sum(overlay.count() for overlay in self.overlays)
+
+    def readable_count(self) -> int:
+        return self.item_count() - len(self.expiries.lapsed)
+
+    def stored(self, key: str) -> Document | None:
+        """The document under a key, even if it has expired."""
+        document = self.documents.get(key)
+        if document is None:
+            for overlay in self.overlays:
+                if document := overlay.get(key):
+                    break
+        return document
+
+    def peek(self, key: str) -> Document | None:
+        return None if key in self.expiries.lapsed else self.stored(key)
+
+    def scan(self) -> Iterator[Document]:
+        """Every stored document, expired ones included."""
+        yield from list(self.documents.values())
+        for overlay in self.overlays:
+            yield from overlay.documents()
+
+    def readable(self) -> Iterator[Document]:
+        return (document for document in self.scan() if document.key not in self.expiries.lapsed)
+
+    def ttl_limit_s(self) -> int:
+        """The maxTTL in force, or 0."""
+        return max(self.max_ttl_s or self.bucket.max_ttl_s, 0)
+
+    def check_key(self, key: str) -> None:
+        try:
+            size = len(key.encode())
+        except (AttributeError, UnicodeError):
+            raise errors.InvalidKeyException(
+                f"A key must be text that UTF-8 can encode, not {key!r:.80}."
+            ) from None
+        if not 0 < size <= self._key_bytes:
+            raise errors.InvalidKeyException(
+                f"A key in {self.path} takes 1 to {self._key_bytes} bytes; {key!r:.80} has {size}."
+            )
+
+    def check_size(self, key: str, body: Body, xattrs: dict[str, str] | None = None) -> None:
+        size = len(to_bytes(body)) + xattr_rules.user_bytes(xattrs)
+        if size > limits.VALUE_BYTES:
+            raise errors.ValueTooLargeException(
+                f"{key!r} would take {size:,} bytes, over the server's 20 MiB. Split it."
+            )
+
+    # Key-value operations
+
+    def fetch(self, key: str) -> Document | None:
+        """Read as a client does, which reaps an expired document."""
+        document = self.documents.get(key)
+        if document is None:
+            self.check_key(key)
+            return self.stored(key)
+        if document.expiry and document.is_expired(self.clock.now_s):
+            self.reap(document, "access")
+            return None
+        return document
+
+    def get(self, key: str, cas: int = 0) -> Document:
+        return self._require(key, self.fetch(key), cas)
+
+    def insert(
+        self, key: str, body: Body, expiry: int | None = None, stamp: str | None = None
+    ) -> Document:
+        if self.peek(key):
+            raise errors.DocumentExistsException(
+                f"{key!r} already exists in {self.path}. Use upsert or replace to overwrite it."
+            )
+        return self.write(key, body, expiry, None, stamp)
+
+    def upsert(
+        self,
+        key: str,
+        body: Body,
+        expiry: int | None = None,
+        stamp: str | None = None,
+        preserve_expiry: bool = False,
+    ) -> Document:
+        old = self.documents.get(key)
+        if old is None:
+            return self.write(key, body, expiry, None, stamp)
+        if old.xattrs and old.is_expired(self.clock.now_s):
+            self.check_size(key, body)
+            self.reap(old, "access")
+            return self.write(key, body, expiry, None, stamp)
+        if preserve_expiry:
+            return self.write(key, body, old.expiry, old.xattrs, stamp, capped=False)
+        return self.write(key, body, expiry, old.xattrs, stamp)
+
+    def replace(
+        self,
+        key: str,
+        body: Body,
+        expiry: int | None = None,
+        stamp: str | None = None,
+        preserve_expiry: bool = False,
+        cas: int = 0,
+    ) -> Document:
+        old = self.documents.get(key)
+        # Only a document with xattrs has to be read first, and so is reaped.
+        self._require(key, self.fetch(key) if old and old.xattrs else self.peek(key), cas)
+        return self.upsert(key, body, expiry, stamp, preserve_expiry)
+
+    def touch(self, key: str, expiry: int, stamp: str | None = None) -> Document:
+        old = self.get(key)
+        if not stamp and self._capped(key, expiry) == old.expiry:
+            return old
+        return self.write(key, old.body, expiry, old.xattrs, stamp)
+
+    def remove(self, key: str, cas: int = 0, stamp: str | None = None) -> Document:
+        old = self.get(key, cas)
+        if self.overlays:
+            self._check_not_overlaid(key)
+        tombstone = self._bury(old, "deleted", stamp)
+        if self.trace.wants(key):
+            self.trace.add("deleted", self.path, key)
+        return tombstone
+
+    def reap(self, document: Document, reaper: str) -> None:
+        """Remove an expired document, which is when its expiration event is made."""
+        self._bury(document, "expired", None)
+        if document.key in self.trace.lives:
+            self.trace.add("removed", self.path, document.key, reaper)
+
+    def write(
+        self,
+        key: str,
+        body: Body,
+        expiry: int | None,
+        xattrs: dict[str, str] | None,
+        stamp: str | None,
+        capped: bool = True,
+    ) -> Document:
+        """Store a new version, whatever is there. Every kind of write ends here."""
+        if len(body) > _SURELY_SMALL or xattrs:
+            self.check_size(key, body, xattrs)
+        bucket, trace = self.bucket, self.trace
+        old = self.documents.get(key)
+        if old is not None:
+            vbucket, revision, previous = old.vbucket, old.revision, old
+            if old.expiry and expiry is None:
+                self._note_lost_expiry(old)
+        else:
+            if not (type(key) is str and key.isascii() and 0 < len(key) <= self._key_bytes):
+                self.check_key(key)
+            if self.overlays:
+                self._check_not_overlaid(key)
+            vbucket = (crc32(key.encode()) >> 16 & 0x7FFF) % bucket.vbuckets
+            previous = self.tombstones.get(key)  # type: ignore[assignment]
+            revision = previous.revision if previous else bucket.deleted_revisions[vbucket]
+        if capped and (self.max_ttl_s or bucket.max_ttl_s):
+            expiry = self._capped(key, expiry)
+
+        document = self._commit(key, body, expiry or 0, vbucket, revision, None, xattrs, stamp)
+        self.documents[key] = document
+        if previous is not None:
+            self._supersede(previous)
+        if expiry:
+            self.expiries.add(document)
+        if trace.wants(key):
+            event = "created" if old is None else "updated"
+            trace.add(event, self.path, key, document.expiry * SECOND or None)
+        return document
+
+    def clear(self, how: str) -> None:
+        """Lose every document with no event, as a flush or a drop does."""
+        for key in self.documents.keys() & self.trace.lives.keys():
+            self.trace.add(how, self.path, key)
+        self.documents.clear()
+        self.tombstones.clear()
+        self.expiries.clear()
+        self.clearings += 1
+        self.mark()
+
+    def note(self, kind: str, key: str) -> None:
+        """Keep evidence of a likely mistake by whoever is acting."""
+        trace = self.trace
+        self.bucket.cluster.tally.add(kind, trace.function, self.path, key, detail=trace.actor)
+
+    def _bury(self, old: Document, removal: str, stamp: str | None) -> Document:
+        key, vbucket, bucket = old.key, old.vbucket, self.bucket
+        xattrs = old.xattrs and xattr_rules.system_only(old.xattrs)
+        tombstone = self._commit(key, "", 0, vbucket, old.revision, removal, xattrs, stamp)
+        if not self.tombstones or removal == "deleted":
+            bucket.pager.run_from(tombstone.cas + bucket.cluster.purge_interval_ns + 1)
+        self.tombstones[key] = tombstone
+        del self.documents[key]
+        self._supersede(old)
+        if tombstone.revision > bucket.deleted_revisions[vbucket]:
+            bucket.deleted_revisions[vbucket] = tombstone.revision
+        return tombstone
+
+    def _commit(
+        self,
+        key: str,
+        body: Body,
+        expiry: int,
+        vbucket: int,
+        revision: int,
+        removal: str | None,
+        xattrs: dict[str, str] | None,
+        stamp: str | None,
+    ) -> Document:
+        """Give a change its seqno and CAS, and put it in the feeds."""
+        bucket = self.bucket
+        seqno = bucket.seqnos[vbucket] = bucket.seqnos[vbucket] + 1
+        cas = self.clock.now_ns & _CAS_CLOCK_BITS
+        if cas <= bucket.last_cas[vbucket]:
+            cas = bucket.last_cas[vbucket] + 1
+        bucket.last_cas[vbucket] = cas
+        order = bucket.writes = bucket.writes + 1
+        change = Document(
+            key, body, expiry, cas, seqno, revision + 1, vbucket, self.path, order, removal, xattrs
+        )
+        if stamp is not None:
+            xattr_rules.apply_stamp(change, stamp)
+        if not self.touched:
+            self.mark()
+        for feed in self.feeds:
+            feed.append(change)
+        return change
+
+    def _supersede(self, old: Document) -> None:
+        old.superseded = True
+        if old.expiry:
+            self.expiries.discard(old)
+        elif old.removal:
+            del self.tombstones[old.key]
+        self._overwrites += 1
+        if self._overwrites == _COMPACT_EVERY:
+            self._overwrites = 0
+            for feed in self.feeds:
+                feed.compact()
+
+    def _capped(self, key: str, expiry: int | None) -> int:
+        limit_s = self.max_ttl_s or self.bucket.max_ttl_s
+        if limit_s <= 0:
+            return expiry or 0
+        if expiry is None and not self.max_ttl_s and self.trace.function:
+            self.note("inherited-max-ttl", key)
+        latest = self.clock.now_s + limit_s
+        return expiry if expiry and expiry < latest else latest
+
+    def _require(self, key: str, document: Document | None, cas: int) -> Document:
+        if document is None:
+            self.check_key(key)
+            raise errors.DocumentNotFoundException(
+                f"{key!r} is not in {self.path}: it was never written, was deleted or has expired."
+            )
+        if cas and cas != document.cas:
+            raise errors.CasMismatchException(
+                f"{key!r} has changed since CAS {cas} was read. Read it again and retry."
+            )
+        return document
+
+    def _note_lost_expiry(self, old: Document) -> None:
+        if self.trace.actor in ("handler", "query") and not old.is_expired(self.clock.now_s):
+            self.note("ttl-restarted" if self.ttl_limit_s() else "ttl-cleared", old.key)
+
+    def _check_not_overlaid(self, key: str) -> None:
+        if self.trace.actor in ("handler", "query"):
+            self.note("writes-to-metadata", key)
+        if any(overlay.get(key) for overlay in self.overlays):
+            raise errors.NotModelledError(
+                f"{key!r} belongs to Eventing, and what changing it would do is not modelled. "
+                "Undeploy the Function to remove its metadata."
+            )

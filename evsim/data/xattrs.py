@@ -1,0 +1,64 @@
+"""Extended attributes: system, user and virtual ones, macros, and Eventing's stamp."""
+
+from typing import Any
+
+from fastcrc import crc32
+
+from evsim.clock import SECOND
+from evsim.data.document import Body, Document
+from evsim.data.values import to_bytes
+
+
+def user_only(xattrs: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in xattrs.items() if not name.startswith("_")}
+
+
+def system_only(xattrs: dict[str, str]) -> dict[str, str] | None:
+    return {name: value for name, value in xattrs.items() if name.startswith("_")} or None
+
+
+def user_bytes(xattrs: dict[str, str] | None) -> int:
+    return sum(len((name + value).encode()) for name, value in user_only(xattrs or {}).items())
+
+
+def macros(document: Document) -> dict[str, str]:
+    """What each macro stands for in the write that made this version."""
+    return {
+        "${Mutation.CAS}": "0x" + document.cas.to_bytes(8, "little").hex(),
+        "${Mutation.seqno}": f"0x{document.seqno:016x}",
+        "${Mutation.value_crc32c}": _checksum(document.body),
+    }
+
+
+def apply_stamp(change: Document, instance_id: str) -> None:
+    """Mark a Function's write to its own source, so that it is not delivered back."""
+    cas, seqno, crc = macros(change).values()
+    stamp = f'{{"fiid":"{instance_id}","seqno":"{seqno}","cas":"{cas}","crc":"{crc}"}}'
+    change.xattrs = {**(change.xattrs or {}), "_eventing": stamp}
+    change.stamp = instance_id
+
+
+def virtual(document: Document) -> dict[str, Any]:
+    """The read-only xattrs, whose names start with `$`."""
+    datatype = ["json" if isinstance(document.body, str) else "raw"]
+    return {
+        "$XTOC": sorted(document.xattrs or ()),
+        "$document": {
+            "CAS": f"0x{document.cas:016x}",
+            "vbucket_uuid": f"0x{document.vbucket:016x}",
+            "seqno": f"0x{document.seqno:016x}",
+            "revid": str(document.revision),
+            "exptime": document.expiry,
+            "flags": 0,
+            "value_bytes": len(to_bytes(document.body)),
+            "value_crc32c": _checksum(document.body),
+            "datatype": [*datatype, "xattr"] if document.xattrs else datatype,
+            "deleted": False,
+            # Clearing a CAS's low bits can put it just before the second of the write.
+            "last_modified": str((document.cas | 0xFFFF) // SECOND),
+        },
+    }
+
+
+def _checksum(body: Body) -> str:
+    return f"0x{crc32.iscsi(to_bytes(body)):08x}"
