@@ -154,3 +154,40 @@ class CompilationError(FunctionError):
 
 class TransportError(EvsimError):
     """Raise this in a responder to fail the request as a network would."""
+
+
+class QueryError(EvsimError):
+    """A SQL++ statement that failed. `code` is the server's error code.
+
+    `position` is a character offset into `statement`, where one place is to blame. A failed write
+    has the reason's code in `cause`, and `mutation_count` says how many other writes were made.
+    """
+
+    def __init__(
+        self, description: str, code: int = 3000, position: int | None = None, cause: int = 0
+    ) -> None:
+        super().__init__(description)
+        self.description = description
+        self.code = code
+        self.position = position
+        self.cause = cause
+        self.statement = ""
+        self.mutation_count = 0
+
+    def __str__(self) -> str:
+        headline = f"{self.description} (SQL++ error {self.code})"
+        if self.position is None or not self.statement:
+            return headline
+        *earlier, before = self.statement[: self.position].split("\n")
+        after = self.statement[self.position :][:60].partition("\n")[0].rstrip()
+        shown = before[-60:].replace("\t", " ")
+        where = f"line {len(earlier) + 1}, column {len(before) + 1}"
+        return f"{where}: {headline}\n    {shown}{after}\n    {' ' * len(shown)}^"
+
+
+class UnsupportedQueryError(QueryError, NotModelledError):
+    """SQL++ that a server runs and evsim does not."""
+
+
+class QueryLimitError(QueryError, LimitError):
+    """A statement past one of evsim's limits of size, nesting or work."""
