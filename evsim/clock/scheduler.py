@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from evsim.clock.units import SECOND
 
-# [time_ns, rank, serial, action]: a list, so that the heap compares it in C and it can be cancelled.
+# [time_ns, rank, serial, action]: a list, which the heap compares in C, and can be cancelled.
 Appointment = list[Any]
 
 

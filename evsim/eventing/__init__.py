@@ -1,0 +1,1 @@
+"""The Eventing service: definitions, lifecycle, delivery, timers and the handler built-ins."""
