@@ -48,7 +48,7 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise FileError(
             f"{name}, line {line}: this is not {error.encoding.upper()} text. "
-            "Save the file as UTF-8 text."
+            'Save the file as UTF-8, or name its encoding to load, as in encoding="cp1252".'
         ) from None
 
 

@@ -1,0 +1,73 @@
+"""From a definition to what a server imports."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from evsim.data import values
+from evsim.data.files.text import FilePath, write_text
+from evsim.data.keyspace import Keyspace
+from evsim.eventing.bindings import BucketBinding, Constant, Url
+from evsim.eventing.definition import Definition
+from evsim.eventing.secrets import MASK, mask_url
+
+
+def export_definition(definition: Definition) -> dict[str, Any]:
+    """Plain JSON values, marked undeployed, with secrets masked."""
+    bindings = definition.bindings.items()
+    entries = {
+        "buckets": [_bucket(a, b) for a, b in bindings if isinstance(b, BucketBinding)],
+        "curl": [_url(a, b) for a, b in bindings if isinstance(b, Url)],
+        "constants": [
+            {"value": a, "literal": b.literal} for a, b in bindings if isinstance(b, Constant)
+        ],
+    }
+    bucket, scope = definition.function_scope
+    export = {
+        "appname": definition.name,
+        "appcode": definition.code,
+        "function_scope": {"bucket": bucket, "scope": scope},
+        "depcfg": {
+            **_keyspace("source", definition.source),
+            **_keyspace("metadata", definition.metadata),
+            **{kind: listed for kind, listed in entries.items() if listed},
+        },
+        "settings": {
+            "deployment_status": False,
+            "processing_status": False,
+            **definition.settings,
+            **definition.other_settings,
+        },
+        **definition.other_fields,
+    }
+    # The copy has lists for tuples, and shares nothing with the definition.
+    return dict(values.decode(values.encode_json(export)))
+
+
+def write_definitions(path: FilePath, definitions: Iterable[Definition]) -> None:
+    """Write an array, as the console does even for one Function."""
+    exports = [export_definition(definition) for definition in definitions]
+    write_text(path, (json.dumps(exports, indent=2, ensure_ascii=False), "\n"))
+
+
+def _keyspace(role: str, keyspace: Keyspace) -> dict[str, str]:
+    return {f"{role}_{part}": name for part, name in keyspace._asdict().items()}
+
+
+def _bucket(alias: str, binding: BucketBinding) -> dict[str, str]:
+    names = {f"{part}_name": name for part, name in binding.keyspace._asdict().items()}
+    return {"alias": alias, **names, "access": binding.access}
+
+
+def _url(alias: str, url: Url) -> dict[str, Any]:
+    return {
+        "value": alias,
+        "hostname": mask_url(url.address),
+        "auth_type": url.auth_type,
+        "username": url.username,
+        # A server would take the mask for the secret, so an empty one stays empty.
+        "password": url.password and MASK,
+        "bearer_key": url.bearer_key and MASK,
+        "allow_cookies": bool(url.allow_cookies),
+        "validate_ssl_certificate": bool(url.validate_ssl_certificate),
+    }

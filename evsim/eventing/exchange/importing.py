@@ -1,0 +1,170 @@
+"""From an exported file to checked definitions."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from evsim import limits
+from evsim.data import values
+from evsim.data.files.json_text import json_rows
+from evsim.data.files.text import FilePath, as_path, read_text
+from evsim.data.keyspace import DEFAULT, WILDCARD, Keyspace
+from evsim.errors import EvsimError, FileError, FunctionError
+from evsim.eventing.bindings import Binding, Constant, Read, ReadWrite, Url
+from evsim.eventing.definition import Definition
+from evsim.eventing.exchange import server
+from evsim.eventing.exchange.capella import from_capella
+from evsim.eventing.secrets import MASK, is_secret_name, mask_body
+from evsim.eventing.settings import SETTINGS
+
+_DROPPED_SETTINGS = """
+    deployment_status processing_status cleanup_timers cluster_stats curl_timeout deadline_timeout
+    rbacpass rbacuser skip_timer_threshold sock_batch_size using_timer worker_queue_cap"""
+# A server chooses these for itself.
+_DROPPED_FIELDS = """
+    function_id function_instance_id handlerid handleruuid id src_mutation using_doc_timer
+    using_timer"""
+_SECRET_OF = {"basic": "password", "digest": "password", "bearer": "bearer_key"}
+
+
+def read_definitions(path: FilePath) -> list[Definition]:
+    """Every Function in an export. One that a server would refuse fails the whole file."""
+    if as_path(path).suffix.lower() == ".js":
+        raise FileError(
+            f"{path} is handler code, not an export, so it names no source or bindings. "
+            "Pass its text to sim.create_function."
+        )
+    definitions: dict[str, Definition] = {}
+    for row in json_rows(read_text(path, limit=limits.FUNCTION_FILE_BYTES), str(path)):
+        where = f"{path}, the Function on line {row.number}"
+        try:
+            definition = _definition(row.value)
+        except msgspec.ValidationError as error:
+            raise FileError(f"{where}: {error}. Correct it, or export it again.") from None
+        except UnicodeError:
+            raise FileError(f"{where}: some of its text is not valid Unicode.") from None
+        except EvsimError as error:
+            error.args = (f"{where}: {error}",)
+            raise
+        if definitions.setdefault(definition.location, definition) is not definition:
+            raise FunctionError(f"{where}: {definition.location} is in the file twice. Rename one.")
+    if not definitions:
+        raise FileError(f"{path} holds no Functions. Export them again.")
+    for definition in definitions.values():
+        for message in _lost_secrets(definition):
+            warnings.warn(message, stacklevel=3)
+    return list(definitions.values())
+
+
+def _definition(entry: Any) -> Definition:
+    if not isinstance(entry, dict) or not entry.keys() & {"appname", "depcfg", "eventSource"}:
+        raise FileError(
+            "this is not an exported Function, which has appname, appcode and depcfg. "
+            "For a file of documents, use collection.load."
+        )
+    if "eventSource" in entry:
+        export, other_fields = from_capella(entry), {}
+    else:
+        export = msgspec.convert(entry, server.Export)
+        other_fields = _others(entry, {*export.__struct_fields__, *_DROPPED_FIELDS.split()})
+    depcfg = export.depcfg
+    scope = export.function_scope or server.FunctionScope()
+    settings = export.settings or {}
+    return Definition(
+        name=export.appname,
+        code=export.appcode,
+        source=_keyspace(depcfg.source_bucket, depcfg.source_scope, depcfg.source_collection),
+        metadata=_keyspace(
+            depcfg.metadata_bucket, depcfg.metadata_scope, depcfg.metadata_collection
+        ),
+        bindings=_bindings(depcfg),
+        settings=_settings(settings),
+        function_scope=(scope.bucket or WILDCARD, scope.scope or WILDCARD),
+        other_settings=_others(settings, {*SETTINGS, *_DROPPED_SETTINGS.split()}),
+        other_fields=other_fields,
+    )
+
+
+def _keyspace(bucket: str, scope: str | None, collection: str | None) -> Keyspace:
+    return Keyspace(bucket, scope or DEFAULT, collection or DEFAULT)
+
+
+def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    settings: dict[str, Any] = {"language_compatibility": "6.0.0"}
+    for name, value in given.items():
+        if name in SETTINGS and value is not None:
+            # JSON has one kind of number, and the server takes 60.0 for 60.
+            whole = isinstance(value, float) and value.is_integer()
+            settings[name] = int(value) if whole else value
+    if settings.get("dcp_stream_boundary") == "from_prior":
+        settings["dcp_stream_boundary"] = "everything"
+    return settings
+
+
+def _others(given: Mapping[str, Any], known: set[str]) -> dict[str, Any]:
+    """What is kept only to be exported again, less anything named like a credential."""
+    others = {
+        name: value
+        for name, value in given.items()
+        if name not in known and not (isinstance(value, str) and is_secret_name(name))
+    }
+    return dict(values.decode(mask_body(values.encode_json(others))))
+
+
+def _bindings(depcfg: server.Depcfg) -> dict[str, Binding]:
+    pairs: list[tuple[str, Binding]] = [
+        *((entry.alias, _bucket(entry, depcfg.source_bucket)) for entry in depcfg.buckets or ()),
+        *((entry.value, _url(entry)) for entry in depcfg.curl or ()),
+        *((entry.value, Constant(literal=entry.literal)) for entry in depcfg.constants or ()),
+    ]
+    bindings: dict[str, Binding] = {}
+    for alias, binding in pairs:
+        if bindings.setdefault(alias, binding) is not binding:
+            raise FunctionError(f"Duplicate alias names found in bindings: rename {alias!r:.80}.")
+    return bindings
+
+
+def _bucket(entry: server.BucketEntry, source_bucket: str) -> Binding:
+    access = entry.access or ("r" if entry.bucket_name == source_bucket else "rw")
+    if access not in ("r", "rw"):
+        raise FunctionError(
+            f'Invalid bucket access, should be either "r" or "rw": see {entry.alias!r:.80}.', 49
+        )
+    keyspace = _keyspace(entry.bucket_name, entry.scope_name, entry.collection_name)
+    return Read(keyspace) if access == "r" else ReadWrite(keyspace)
+
+
+def _url(entry: server.UrlEntry) -> Url:
+    # 8.0 masks both secrets even when they are empty.
+    password, bearer_key = (
+        "" if given == MASK and _SECRET_OF.get(entry.auth_type) != name else given or ""
+        for name, given in (("password", entry.password), ("bearer_key", entry.bearer_key))
+    )
+    return Url(
+        entry.hostname,
+        auth_type=entry.auth_type,
+        username=entry.username or "",
+        password=password,
+        bearer_key=bearer_key,
+        allow_cookies=entry.allow_cookies or entry.cookies == "allow",
+        validate_ssl_certificate=bool(entry.validate_ssl_certificate),
+    )
+
+
+def _lost_secrets(definition: Definition) -> Iterator[str]:
+    for alias, url in definition.bindings.items():
+        if isinstance(url, Url):
+            secret = _SECRET_OF.get(url.auth_type)
+            if secret and getattr(url, secret) in (MASK, ""):
+                lost = f"its {secret} as {getattr(url, secret)!r}"
+            elif MASK in url.address:
+                lost = f"part of its address as {MASK!r}"
+            else:
+                continue
+            yield (
+                f"{definition.location}: URL binding {alias!r} arrived with {lost}, because exports "
+                "leave secrets out, and curl() will send just that. If your endpoint checks it, "
+                f"bind {alias!r} to a new evsim.Url."
+            )
