@@ -26,10 +26,11 @@ HANDLER_REAL_S = 4.0
 HANDLER_HEAP_BYTES = 512 * MIB
 HANDLER_ARRAY_LENGTH = 2**25
 HANDLER_BUFFER_BYTES = 512 * MIB
+RESPONSE_BYTES = 256 * MIB
 
 # evsim's: a run past these stops with RunawayError.
-FEEDBACK_ROUNDS = 100_000
-FEEDBACK_EVENTS = 2_000_000
+FEEDBACK_ROUNDS = 20_000
+FEEDBACK_EVENTS = 500_000
 
 # evsim's: records past these are thinned or dropped, and say so.
 HISTORY_POINTS = 100_000
@@ -56,12 +57,13 @@ QUERY_CHARACTERS = 20 * MIB
 QUERY_TOKENS = 200_000
 QUERY_DEPTH = 200
 QUERY_TERMS = 64
+QUERY_NAMES = 1_000
 QUERY_ARRAY_LENGTH = 1_000_000
 QUERY_STRING_CHARACTERS = 32 * MIB
 QUERY_PATTERN_CHARACTERS = 10_000
 # A step is about one value built or compared. The data that a statement reads earns it more.
-QUERY_STEPS = 10_000_000
-QUERY_STEPS_PER_DOCUMENT = 500
+QUERY_STEPS = 5_000_000
+QUERY_STEPS_PER_DOCUMENT = 2_000
 QUERY_STEPS_PER_CHARACTER = 4
 
 # SQL++, evsim's: past these, the oldest or the rest is let go.

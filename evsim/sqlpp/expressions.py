@@ -1,0 +1,488 @@
+"""Compiles expressions to closures over a row."""
+
+import operator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from evsim.data.document import Document
+from evsim.errors import QueryError
+from evsim.sqlpp import functions, metadata
+from evsim.sqlpp import tree as t
+from evsim.sqlpp.aggregates import AGGREGATES, WINDOW_FUNCTIONS
+from evsim.sqlpp.operators import OPERATORS, ORDERINGS
+from evsim.sqlpp.run import Evaluate, Row, unsupported
+from evsim.sqlpp.scope import VOLATILE, Scope
+from evsim.sqlpp.values import (
+    CONTAINERS,
+    MISSING,
+    Value,
+    descendants,
+    field,
+    identity,
+    is_valued,
+    members,
+    truth,
+    unknown,
+)
+
+_LOGICAL = {"AND", "OR", "NOT", "=", *ORDERINGS, "BETWEEN", "LIKE", "IN", "WITHIN"}
+_SHORT = 1000  # A string this long is compared without counting the work.
+_WORTH_HASHING = 8
+
+# Functions that are operators by another name, with how many arguments they take.
+_OPERATOR_FORMS = {
+    **{"ADD": ("+", 2, 99), "SUB": ("-", 2, 2), "MULT": ("*", 2, 99), "DIV": ("/", 2, 2)},
+    **{"MOD": ("%", 2, 2), "POWER": ("^", 2, 2), "NEG": ("NEGATIVE", 1, 1), "SLICE": ("[:]", 2, 3)},
+    **{"EQ": ("=", 2, 2), "LT": ("<", 2, 2), "LE": ("<=", 2, 2), "GT": (">", 2, 2)},
+    **{"GE": (">=", 2, 2), "ISNULL": ("IS NULL", 1, 1), "ISMISSING": ("IS MISSING", 1, 1)},
+    **{"ISVALUED": ("IS VALUED", 1, 1), "ISKNOWN": ("IS VALUED", 1, 1)},
+}
+_NEGATED_FORMS = {"NE": "EQ", "ISNOTNULL": "ISNULL", "ISNOTMISSING": "ISMISSING"}
+_NEGATED_FORMS |= {"ISNOTVALUED": "ISVALUED", "ISNOTKNOWN": "ISVALUED"}
+
+
+def compile_expression(node: t.Expression, scope: Scope) -> Evaluate:
+    scope.statement.nodes += 1
+    node = scope.resolve(node)
+    if scope.groups and (slot := scope.groups.get(scope.signature(node))):
+        return read(slot, scope)
+    return _COMPILERS[type(node)](node, scope)
+
+
+def compile_condition(node: t.Expression | None, scope: Scope) -> Evaluate:
+    """Like `compile_expression`, but every value that counts as true comes out as True."""
+    if node is None:
+        return lambda row: True
+    evaluate = compile_expression(node, scope)
+    if isinstance(node, t.Operation) and node.operator in _LOGICAL:
+        return evaluate
+    return lambda row: truth(evaluate(row))
+
+
+def compile_optional(node: t.Expression | None, scope: Scope, absent: Value = None) -> Evaluate:
+    return compile_expression(node or t.Literal(absent), scope)
+
+
+def read(slot: int, scope: Scope) -> Evaluate:
+    scope.statement.reads.append(slot)
+    return operator.itemgetter(slot)
+
+
+def check_count(node: t.Call, fewest: int, most: float) -> None:
+    if not fewest <= len(node.arguments) <= most:
+        wanted = f"{fewest}" if fewest == most else f"{fewest} to {most}"
+        wanted = f"{fewest} or more" if most >= 99 else wanted
+        plural = "" if most == 1 == fewest else "s"
+        raise QueryError(
+            f"{node.name} takes {wanted} argument{plural}, not {len(node.arguments)}.",
+            3000,
+            node.at,
+        )
+
+
+def _literal(node: t.Literal, scope: Scope) -> Evaluate:
+    value = node.value
+    return lambda row: value
+
+
+def _parameter(node: t.Parameter, scope: Scope) -> Evaluate:
+    name = node.name
+    scope.statement.parameters.setdefault(name, node.at)
+    if isinstance(name, int):
+        return lambda row: row[0].positional[name - 1]
+    return lambda row: row[0].named[name]
+
+
+def _slot(node: t.Slot, scope: Scope) -> Evaluate:
+    if node.index in scope.hidden:
+        raise QueryError(
+            "This is neither a group key nor an aggregate. Add it to GROUP BY, or aggregate it.",
+            4210,
+            node.at,
+        )
+    return read(node.index, scope)
+
+
+def _unsupported(node: t.Unsupported, scope: Scope) -> Evaluate:
+    raise unsupported(node.what, node.at)
+
+
+# Paths
+
+
+def _field(node: t.Field, scope: Scope) -> Evaluate:
+    name, inner = node.name, scope.resolve(node.base)
+    match inner:
+        case t.Call("META") if name in metadata.FIELDS and not scope.groups:
+            return _meta(inner, scope, metadata.FIELDS[name], MISSING, fetches=name != "id")
+        case t.Field(t.Call("META") as call, "xattrs"):
+            return _meta(call, scope, partial(metadata.xattr, name), MISSING)
+        case t.Call("META") if name == "xattrs":
+            raise unsupported("META().xattrs without the name of an xattr", node.at)
+    base = compile_expression(inner, scope)
+    if _spreads(inner):
+        return lambda row: _spread(row[0].weigh(base(row)), name, node.caseless)
+    if node.caseless:
+        return lambda row: field(row[0].weigh(base(row)), name, True)
+
+    def member(row: Row) -> Value:
+        value = base(row)
+        return value.get(name, MISSING) if type(value) is dict else MISSING
+
+    return member
+
+
+def _spreads(node: t.Expression) -> bool:
+    """Whether a path has passed through `[]`, after which it applies to each element."""
+    while isinstance(node, t.Field):
+        node = node.base
+    return isinstance(node, t.Each)
+
+
+def _spread(array: Value, name: str, caseless: bool) -> Value:
+    if type(array) is not list:
+        return MISSING
+    found = [field(element, name, caseless) for element in array]
+    flat = [each for value in found for each in (value if type(value) is list else [value])]
+    return [value for value in flat if value is not MISSING] or MISSING
+
+
+def _each(node: t.Each, scope: Scope) -> Evaluate:
+    base, twice = compile_expression(node.base, scope), isinstance(node.base, t.Each)
+
+    def elements(row: Row) -> Value:
+        array = row[0].weigh(base(row))
+        if type(array) is not list or (twice and any(type(e) is not list for e in array)):
+            return MISSING
+        return [each for element in array for each in element] if twice else array
+
+    return elements
+
+
+def _meta(
+    node: t.Call,
+    scope: Scope,
+    pick: Callable[[Document], Value],
+    absent: Value,
+    fetches: bool = True,
+) -> Evaluate:
+    node = scope.resolve(node)  # type: ignore[assignment]
+    check_count(node, 0, 1)
+    subject = scope.resolve(node.arguments[0])
+    term = scope.statement.terms.get(subject.index) if isinstance(subject, t.Slot) else None
+    if term and term.keyspace and term.slot not in scope.hidden:
+        stored = read(term.extra, scope)
+        if fetches:
+            read(term.slot, scope)
+        return lambda row: MISSING if (document := stored(row)) is None else pick(document)
+
+    scope.statement.tracks_origins = True
+    evaluate = compile_expression(subject, scope)
+
+    def traced(row: Row) -> Value:
+        value = evaluate(row)
+        origin = row[0].origins.get(id(value))
+        return pick(origin[1]) if origin else MISSING if value is MISSING else absent
+
+    return traced
+
+
+# Operators and functions
+
+
+def _operation(node: t.Operation, scope: Scope) -> Evaluate:
+    symbol, statement = node.operator, scope.statement
+    if symbol in ("=", "IN", "LIKE"):
+        measured = [statement.measure(compile_expression, each, scope) for each in node.operands]
+        statement.operands.update(zip(map(id, node.operands), measured, strict=True))
+        operands = [compiled.evaluate for compiled in measured]
+    else:
+        operands = [compile_expression(each, scope) for each in node.operands]
+    if symbol in ("AND", "OR"):
+        return _logic(symbol == "OR", operands)
+    if symbol == "=" or symbol in ORDERINGS:
+        return _comparison(symbol, *operands)
+    if symbol == "IN":
+        return _membership(*operands)
+    if symbol in ("LIKE", "||"):
+        return _located(OPERATORS[symbol], operands, node.at)
+    apply, first, last = OPERATORS[symbol], operands[0], operands[-1]
+    if len(operands) == 1:
+        return lambda row: apply(row[0], first(row))
+    if len(operands) == 2:
+        return lambda row: apply(row[0], first(row), last(row))
+    return _located(apply, operands, node.at)
+
+
+def _located(apply: Callable[..., Value], operands: list[Evaluate], at: int) -> Evaluate:
+    def evaluate(row: Row) -> Value:
+        try:
+            return apply(row[0], *[operand(row) for operand in operands])
+        except QueryError as error:
+            error.position = at if error.position is None else error.position
+            raise
+
+    return evaluate
+
+
+def _logic(decisive: bool, operands: list[Evaluate]) -> Evaluate:
+    stronger = None if decisive else MISSING  # Of the two unknowns.
+
+    def evaluate(row: Row) -> Value:
+        verdict: Value = not decisive
+        for operand in operands:
+            value = operand(row)
+            if value is None or value is MISSING:
+                verdict = verdict if verdict is stronger else value
+            elif (value if type(value) is bool else truth(value)) is decisive:
+                return decisive
+        return verdict
+
+    return evaluate
+
+
+def _comparison(symbol: str, left: Evaluate, right: Evaluate) -> Evaluate:
+    general, holds = OPERATORS[symbol], ORDERINGS.get(symbol, operator.eq)
+
+    def evaluate(row: Row) -> Value:
+        a, b = left(row), right(row)
+        kind = type(a)
+        if kind is str:
+            if type(b) is str and len(a) < _SHORT:
+                return holds(a, b)
+        elif (kind is int or kind is float) and type(b) in (int, float) and a == a and b == b:
+            return holds(a, b)
+        return general(row[0], a, b)
+
+    return evaluate
+
+
+def _membership(left: Evaluate, right: Evaluate) -> Evaluate:
+    among = OPERATORS["IN"]
+
+    def evaluate(row: Row) -> Value:
+        run, value, array = row[0], left(row), right(row)
+        if type(array) is not list or len(array) < _WORTH_HASHING or type(value) not in (str, int):
+            return among(run, value, array)
+        known = run.memo.get(evaluate)
+        if known is None or known[0] is not array:
+            run.spend(len(array))
+            atoms = {identity(each) for each in array if type(each) not in CONTAINERS}
+            known = run.memo[evaluate] = array, atoms, [u for u in (None, MISSING) if u in array]
+        return value in known[1] or among(run, value, known[2])
+
+    return evaluate
+
+
+def _call(node: t.Call, scope: Scope) -> Evaluate:
+    name = node.name
+    if node.window or name in WINDOW_FUNCTIONS:
+        if not (scope.window and node.window):
+            raise QueryError(
+                f"{name} needs OVER, and may stand only in the projection and ORDER BY.",
+                3220,
+                node.at,
+            )
+        return read(scope.window(node), scope)
+    if name in AGGREGATES:
+        if not scope.aggregate:
+            raise QueryError(f"The aggregate {name} is not allowed here.", 3000, node.at)
+        return read(scope.aggregate(node), scope)
+    if node.quantifier or node.filter or node.origin or node.nulls:
+        raise QueryError(f"{name} is not an aggregate: it takes plain arguments.", 3000, node.at)
+    if name == "META":
+        return _meta(node, scope, metadata.everything, None)
+    if name == "UNNEST_POS":
+        return _unnest_position(node, scope)
+    if operation := _operator_form(node):
+        return _operation(operation, scope)
+    function = functions.find(name)
+    if function is None:
+        raise unsupported(f"There is no function {name}, or it", node.at)
+    check_count(node, function.fewest, function.most)
+    scope.statement.nodes += 6
+    if function.volatile:
+        scope.statement.reads.append(VOLATILE)
+    operands = [compile_expression(argument, scope) for argument in node.arguments]
+    return _located(function.bind(len(operands)), operands, node.at)
+
+
+def _operator_form(node: t.Call) -> t.Operation | None:
+    name = node.name.replace("_", "") if node.name.startswith("IS_") else node.name
+    form = _OPERATOR_FORMS.get(_NEGATED_FORMS.get(name, name))
+    if form is None:
+        return None
+    symbol, fewest, most = form
+    check_count(node, fewest, most)
+    count = 2 if most == 99 else most
+    operation = t.Operation(symbol, node.arguments[:count], at=node.at)
+    for argument in node.arguments[count:]:
+        operation = t.Operation(symbol, [operation, argument], at=node.at)
+    return t.Operation("NOT", [operation]) if name in _NEGATED_FORMS else operation
+
+
+def _unnest_position(node: t.Call, scope: Scope) -> Evaluate:
+    check_count(node, 1, 1)
+    subject = scope.resolve(node.arguments[0])
+    value = compile_expression(subject, scope)
+    if isinstance(subject, t.Slot) and subject.index in scope.statement.unnested:
+        position = read(scope.statement.terms[subject.index].extra, scope)
+        return lambda row: MISSING if (index := position(row)) is None else index
+    return lambda row: unknown(value(row))
+
+
+# Constructors
+
+
+def _array(node: t.ArrayOf, scope: Scope) -> Evaluate:
+    if all(isinstance(element, t.Literal) for element in node.elements):
+        constant = [element.value for element in node.elements]  # type: ignore[attr-defined]
+        return lambda row: constant
+    elements = [compile_expression(element, scope) for element in node.elements]
+    return lambda row: row[0].weigh([element(row) for element in elements])
+
+
+def _object(node: t.ObjectOf, scope: Scope) -> Evaluate:
+    pairs = _pairs(node.members, scope, compile_expression)
+    return lambda row: row[0].weigh(_assemble((name(row), value(row)) for name, value in pairs))
+
+
+def _assemble(pairs: Iterator[tuple[Value, Value]]) -> Value:
+    built = {}
+    for name, value in pairs:
+        if type(name) is str:
+            if value is not MISSING:
+                built[name] = value
+        elif is_valued(name):
+            return None
+    return built
+
+
+def _pairs(
+    pairs: list[t.Pair], scope: Scope, compile_first: Callable[[t.Expression, Scope], Evaluate]
+) -> list[tuple[Evaluate, Evaluate]]:
+    return [(compile_first(p.first, scope), compile_expression(p.second, scope)) for p in pairs]
+
+
+def _case(node: t.Case, scope: Scope) -> Evaluate:
+    subject = compile_expression(node.subject, scope) if node.subject else None
+    branches = _pairs(node.branches, scope, compile_expression if subject else compile_condition)
+    otherwise, equal = compile_optional(node.otherwise, scope), OPERATORS["="]
+
+    def evaluate(row: Row) -> Value:
+        value = subject and subject(row)
+        for test, result in branches:
+            if (equal(row[0], value, test(row)) if subject else test(row)) is True:
+                return result(row)
+        return otherwise(row)
+
+    return evaluate
+
+
+def _subquery(node: t.Query, scope: Scope) -> Evaluate:
+    rows, slots, _ = scope.statement.measure(scope.statement.compile_query, node, scope)
+    inputs = sorted(slots - {VOLATILE})
+    if inputs and VOLATILE in slots:
+        return rows
+
+    def remembered(row: Row) -> Value:
+        """It runs again only when something that it refers to has changed."""
+        given = [row[slot] for slot in inputs]
+        known = row[0].memo.get(remembered)
+        if known is None or any(map(operator.is_not, given, known[0])):
+            known = row[0].memo[remembered] = given, rows(row)
+        return known[1]
+
+    return remembered
+
+
+# Collection operators
+
+# Gives an iterator that sets the variables in the row at each turn, or else an unknown.
+Iterate = Callable[[Row, int], Any]
+
+
+def compile_bindings(bindings: list[t.Binding], scope: Scope) -> tuple[Iterate, Scope]:
+    sources = [compile_expression(binding.source, scope) for binding in bindings]
+    slots, seen = [], set()
+    for binding in bindings:
+        for name in filter(None, (binding.position, binding.name)):
+            if name in seen:
+                raise QueryError(f"The variable {name} is bound twice.", 4020, binding.at)
+            seen.add(name)
+            variable = scope.statement.variable(name)
+            scope = scope.having(variable)
+            slots.append(variable.slot)
+
+    def turns(row: Row, columns: list[list[Value]], cost: int) -> Iterator[None]:
+        run, first, last = row[0], slots[0], slots[-1] + 1
+        for row[first:last] in zip(*columns, strict=False):
+            run.spend(cost)
+            yield None
+
+    def iterate(row: Row, cost: int) -> Any:
+        values = [source(row) for source in sources]
+        columns: list[list[Value]] = []
+        for binding, value in zip(bindings, values, strict=True):
+            if type(value) is list and not (binding.within or binding.position):
+                columns.append(value)
+                continue
+            if type(value) not in CONTAINERS or not (binding.within or binding.position):
+                return unknown(*values)
+            row[0].spend(len(value))
+            found = list(descendants(row[0].weigh(value))) if binding.within else members(value)
+            if binding.position:
+                columns.append([position for position, _ in found])
+            columns.append([member for _, member in found])
+        return turns(row, columns, cost)
+
+    return iterate, scope
+
+
+def _comprehension(node: t.Comprehension, scope: Scope) -> Evaluate:
+    iterate, inner = compile_bindings(node.bindings, scope)
+    kind, nodes = node.kind, scope.statement.nodes
+    test = compile_condition(node.condition, inner)
+    name, value = compile_optional(node.name, inner), compile_optional(node.value, inner)
+    cost = scope.statement.cost_since(nodes)
+
+    def evaluate(row: Row) -> Value:
+        turns = iterate(row, cost)
+        if not is_valued(turns):
+            return turns
+        if kind == "ANY":
+            return any(test(row) is True for _ in turns)
+        if kind.endswith("EVERY"):
+            verdict = kind == "EVERY"
+            for _ in turns:
+                if not (verdict := test(row) is True):
+                    break
+            return verdict
+        if kind == "OBJECT":
+            return row[0].weigh(
+                _assemble((name(row), value(row)) for _ in turns if test(row) is True)
+            )
+        found = (value(row) for _ in turns if test(row) is True)
+        if kind == "FIRST":
+            return next(found, MISSING)
+        return row[0].weigh([each for each in found if each is not MISSING])
+
+    return evaluate
+
+
+_COMPILERS: dict[type, Callable[[Any, Scope], Evaluate]] = {
+    t.Literal: _literal,
+    t.Parameter: _parameter,
+    t.Slot: _slot,
+    t.Unsupported: _unsupported,
+    t.Field: _field,
+    t.Each: _each,
+    t.Operation: _operation,
+    t.Call: _call,
+    t.ArrayOf: _array,
+    t.ObjectOf: _object,
+    t.Case: _case,
+    t.Query: _subquery,
+    t.Comprehension: _comprehension,
+}

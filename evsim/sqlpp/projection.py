@@ -1,0 +1,79 @@
+"""What SELECT and RETURNING make of a row."""
+
+from collections.abc import Callable
+
+from evsim.errors import QueryError
+from evsim.sqlpp import routes
+from evsim.sqlpp import tree as t
+from evsim.sqlpp.expressions import compile_expression
+from evsim.sqlpp.run import Evaluate, Row
+from evsim.sqlpp.scope import Scope
+from evsim.sqlpp.values import MISSING, Value
+
+
+def compile_projection(
+    node: t.Projection, scope: Scope, *, sorts: bool = False
+) -> tuple[Evaluate, Scope]:
+    """The result row, and the scope of an ORDER BY after it, which sees explicit aliases."""
+    items: list[tuple[str | None, Evaluate, int | None]] = []  # One with no name is spread.
+    aliases, names, unnamed = [], set(), 0
+    for item in node.items:
+        if item.expression is None:
+            for term in scope.terms:
+                whole_term = t.Slot(term.slot, term.name, at=item.at)
+                items.append((term.name, compile_expression(whole_term, scope), None))
+            continue
+        name, slot = None, None
+        if not item.star:
+            name = item.alias or t.implied_name(item.expression) or f"${(unnamed := unnamed + 1)}"
+            if name in names:
+                raise QueryError(
+                    f"Two results are named {name}. Rename one with AS.", 3000, item.at
+                )
+            names.add(name)
+        if item.alias and sorts:
+            aliases.append(scope.statement.variable(item.alias))
+            slot = aliases[-1].slot
+        items.append((name, compile_expression(item.expression, scope), slot))
+    exclude = _exclusion(node, scope)
+
+    def project_raw(row: Row) -> Value:
+        _, evaluate, slot = items[0]
+        value = evaluate(row)
+        if slot:
+            row[slot] = value
+        return row[0].weigh(value)
+
+    def project(row: Row) -> Value:
+        result = {}
+        for name, evaluate, slot in items:
+            value = evaluate(row)
+            if slot:
+                row[slot] = value
+            if name is None:
+                result.update(value if type(value) is dict else ())
+            elif value is not MISSING:
+                result[name] = value
+        row[0].weigh(result)
+        return exclude(row, result) if exclude else result
+
+    return project_raw if node.raw else project, scope.having(*aliases)
+
+
+def _exclusion(node: t.Projection, scope: Scope) -> Callable[[Row, Value], Value] | None:
+    if not node.excluded:
+        return None
+    fixed = [route for each in node.excluded if (route := routes.of(each))]
+    computed = [compile_expression(each, scope) for each in node.excluded if not routes.of(each)]
+    # Under a lone `*`, the alias may be left off.
+    lone_star = len(node.items) == len(scope.terms) == 1 and node.items[0].expression is None
+    alias = [routes.Step(scope.terms[0].name)] if lone_star else []
+
+    def exclude(row: Row, result: Value) -> Value:
+        texts = [text for evaluate in computed if type(text := evaluate(row)) is str]
+        for route in fixed + [route for text in texts for route in routes.parse(text)]:
+            result = routes.without(result, route if route[:1] == alias else alias + route)
+            row[0].weigh(result)
+        return result
+
+    return exclude

@@ -1,0 +1,157 @@
+"""SELECT: blocks, set operations and WITH."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+
+from evsim.errors import QueryError
+from evsim.sqlpp import recursion
+from evsim.sqlpp import tree as t
+from evsim.sqlpp.expressions import compile_expression
+from evsim.sqlpp.grouping import Groups, is_grouped
+from evsim.sqlpp.ordering import Ordering, compile_paging
+from evsim.sqlpp.projection import compile_projection
+from evsim.sqlpp.run import Evaluate, Row
+from evsim.sqlpp.scope import Scope
+from evsim.sqlpp.sources import Loop, Source
+from evsim.sqlpp.values import Value, distinct, identity
+from evsim.sqlpp.windows import Windows
+
+Results = Callable[[Row], Iterable[Value]]
+_STEPS_PER_QUERY = 10
+
+
+def compile_query(node: t.Query, scope: Scope) -> Evaluate:
+    scope = scope.inner()
+    commons: dict[str, tuple[int, Evaluate]] = {}
+    for common in node.commons:
+        if common.name in commons:
+            raise QueryError(f"WITH names {common.name} twice.", 4021, common.at)
+        variable = scope.statement.variable(common.name)
+        if recursion.recurs(common):
+            value = recursion.compile_recursion(common, variable, scope)
+        else:
+            value = compile_expression(common.value, scope)
+        commons[common.name] = variable.slot, value
+        scope = scope.having(variable)
+    _check_aliases(node.body, set(commons))
+    page = compile_paging(node.paging, scope)
+    if isinstance(node.body, t.Block):
+        results = _block(node.body, node.order, scope)
+    else:
+        results = _sorted(_operand(node.body, scope), node, scope)
+
+    def evaluate(row: Row) -> Value:
+        row[0].spend(_STEPS_PER_QUERY)
+        for slot, value in commons.values():
+            row[slot] = value(row)
+        return list(page(row, results(row)))
+
+    return evaluate
+
+
+def _check_aliases(body: t.Node, commons: set[str]) -> None:
+    for block in body.operands if isinstance(body, t.Compound) else [body]:
+        if not (commons and isinstance(block, t.Block)):
+            continue
+        for link in block.links:
+            source, alias = link.term.source, link.term.alias
+            if alias in commons and not (isinstance(source, t.Identifier) and source.name == alias):
+                raise QueryError(f"The alias {alias} is also a WITH name.", 4020, link.at)
+        for let in block.lets:
+            if let.name in commons:
+                raise QueryError(f"The variable {let.name} is also a WITH name.", 4020, let.at)
+
+
+def _block(node: t.Block, order: list[t.Sort], outer: Scope) -> Results:
+    nodes = outer.statement.nodes
+    source = Source(node.links, node.lets, node.where, outer)
+    groups = Groups(node, source) if is_grouped(node, order) else None
+    windows = Windows(node.windows, groups.scope if groups else source.scope)
+    project, after = compile_projection(node.projection, windows.scope, sorts=bool(order))
+    ordering = Ordering(order, after)
+    cost = outer.statement.cost_since(nodes)
+    rows = windows.around(_grouped(node, source, groups, cost) if groups else source.loop())
+    unique = node.projection.distinct
+
+    def results(row: Row) -> Iterator[Value]:
+        run, seen = row[0], set()
+        for _ in rows(row):
+            run.spend(cost)
+            value = project(row)
+            if unique:
+                if (key := identity(value)) in seen:
+                    continue
+                seen.add(key)
+            yield value
+
+    def sorted_results(row: Row) -> Iterator[Value]:
+        entries = [(ordering.keys(row), value) for value in results(row)]
+        for _, value in ordering.sort(row, entries):
+            yield value
+
+    return sorted_results if order else results
+
+
+def _grouped(node: t.Block, source: Source, groups: Groups, cost: int) -> Loop:
+    if len(source.stages) == 1 and groups.only_counts_rows and not node.where:
+        [stage] = source.stages
+        if (keyspace := stage.term.keyspace) and not stage.source:
+            # The server answers from the item count, which includes expired documents.
+            return lambda row: groups.of_count(row, row[0].stores[keyspace].item_count())
+    rows = source.loop()
+    return lambda row: groups.of_rows(row, rows, cost)
+
+
+def _operand(node: t.Block | t.Compound | t.Query, scope: Scope) -> Results:
+    if isinstance(node, t.Block):
+        return _block(node, [], scope)
+    if isinstance(node, t.Query):
+        return compile_query(node, scope)
+    first, *others = [_operand(operand, scope) for operand in node.operands]
+
+    def results(row: Row) -> list[Value]:
+        left = list(first(row))
+        for operator, other in zip(node.operators, others, strict=True):
+            if operator == "UNION ALL":
+                left += other(row)
+            else:
+                left = _combine(operator, row[0].weigh(left), list(other(row)))
+        return left
+
+    return results
+
+
+def _combine(operator: str, left: list[Value], right: list[Value]) -> list[Value]:
+    if operator == "UNION":
+        return distinct(left + right)
+    counts, kept = Counter(map(identity, right)), []
+    for value in left if operator.endswith("ALL") else distinct(left):
+        key = identity(value)
+        counts[key] -= 1
+        if (counts[key] >= 0) == operator.startswith("INTERSECT"):
+            kept.append(value)
+    return kept
+
+
+def _sorted(results: Results, node: t.Query, scope: Scope) -> Results:
+    """ORDER BY after a set operation, where it sees only the results."""
+    if not node.order:
+        return results
+    inner, slot = scope.over_rows()
+    first: t.Node = node
+    while isinstance(first, t.Query | t.Compound):
+        first = first.body if isinstance(first, t.Query) else first.operands[0]
+    if isinstance(first, t.Block) and first.projection.raw:
+        [item] = first.projection.items
+        if name := item.alias or t.implied_name(item.expression):
+            inner = inner.having(inner.terms[0]._replace(name=name))
+    ordering = Ordering(node.order, inner)
+
+    def sorted_results(row: Row) -> Iterator[Value]:
+        entries = []
+        for row[slot] in list(results(row)):
+            entries.append((ordering.keys(row), row[slot]))
+        for _, value in ordering.sort(row, entries):
+            yield value
+
+    return sorted_results

@@ -1,0 +1,147 @@
+"""The state of one execution of a statement. Compiled statements keep none of their own."""
+
+from collections.abc import Callable, Mapping, Sequence
+from random import Random
+from typing import Any
+
+from evsim import errors, limits
+from evsim.data.cluster import Cluster
+from evsim.data.document import Document
+from evsim.data.indexes import Indexes
+from evsim.data.keyspace import Keyspace
+from evsim.data.store import Store
+from evsim.errors import QueryError, QueryLimitError
+from evsim.sqlpp.values import CONTAINERS, Value
+
+# Slot 0 of a row is the Run. Every alias, variable and aggregate of the statement has another.
+Row = list[Any]
+Evaluate = Callable[[Row], Value]
+
+_CHARACTERS_PER_STEP = 32
+
+
+class Catalogue:
+    """What outlives a statement."""
+
+    def __init__(self, cluster: Cluster, random: Random) -> None:
+        self.cluster = cluster
+        self.random = random
+        self.indexes: dict[Store, Indexes] = {}
+        self.index_names: dict[Store, set[str]] = {}
+        cluster.on_layout_change.append(self._forget_dropped)
+
+    def _forget_dropped(self) -> None:
+        for table in (self.indexes, self.index_names):
+            for store in [store for store in table if store.dropped]:
+                del table[store]
+
+
+class Run:
+    __slots__ = (
+        *("catalogue", "expired", "memo", "mutation_count", "named", "origins", "positional"),
+        *("preserve_expiry", "steps", "stores", "warnings", "_credited"),
+    )
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        positional: Sequence[Value] = (),
+        named: Mapping[str, Value] | None = None,
+        preserve_expiry: bool = False,
+    ) -> None:
+        self.catalogue = catalogue
+        self.positional = positional
+        self.named = named or {}
+        self.preserve_expiry = preserve_expiry
+        self.stores: dict[Keyspace, Store] = {}
+        self.steps = limits.QUERY_STEPS
+        self.warnings: list[str] = []
+        self.mutation_count = 0
+        self.memo: dict[object, Any] = {}
+        # Matched while expired. They are reaped once reading is over.
+        self.expired: dict[tuple[str, str], tuple[Store, Document]] = {}
+        # By the id of a decoded body, for META() of a document that has left its FROM alias.
+        self.origins: dict[int, tuple[Value, Document]] = {}
+        self._credited = False
+
+    def open(self, keyspace: Keyspace, at: int) -> None:
+        try:
+            self.stores[keyspace] = self.catalogue.cluster.store(keyspace)
+        except errors.KeyspaceNotFoundException as error:
+            raise not_found(error, at) from None
+
+    def warn(self, message: str) -> None:
+        if len(self.warnings) < limits.QUERY_WARNINGS and message not in self.warnings:
+            self.warnings.append(message)
+
+    def reap(self) -> None:
+        for store, document in self.expired.values():
+            if not document.superseded:
+                store.reap(document, "access")
+        self.expired.clear()
+
+    def spend(self, steps: int) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            self._overdraw()
+
+    def weigh(self, value: Value) -> Value:
+        """Pay for all of a value. One that shares its parts is small to make and huge to read."""
+        kind = type(value)
+        if kind is str:
+            if len(value) > _CHARACTERS_PER_STEP:
+                self.spend(len(value) // _CHARACTERS_PER_STEP)
+        elif kind in CONTAINERS:
+            waiting = [value]
+            while waiting:
+                container = waiting.pop()
+                steps = len(container) + 1
+                for member in container.values() if type(container) is dict else container:
+                    kind = type(member)
+                    if kind is str:
+                        steps += len(member) // _CHARACTERS_PER_STEP
+                    elif kind is dict or kind is list:
+                        waiting.append(member)
+                        steps += 2
+                self.spend(steps)
+        return value
+
+    def _overdraw(self) -> None:
+        # Measuring the input takes time, so it waits until a statement needs the credit.
+        if not self._credited:
+            self._credited = True
+            size = len(repr((self.positional, self.named)))
+            for store in set(self.stores.values()):
+                self.steps += store.item_count() * limits.QUERY_STEPS_PER_DOCUMENT
+                size += sum(len(document.body) for document in store.scan())
+            self.steps += size * limits.QUERY_STEPS_PER_CHARACTER
+        if self.steps < 0:
+            raise QueryLimitError(
+                "This statement does far more work than its data calls for, and was stopped. "
+                "Join on an equality, or build smaller values.",
+                1080,
+            )
+
+
+def not_found(error: errors.KeyspaceNotFoundException, at: int) -> QueryError:
+    code = 12021 if isinstance(error, errors.ScopeNotFoundException) else 12003
+    return QueryError(str(error), code, at)
+
+
+def unsupported(what: str, at: int | None = None) -> QueryError:
+    return errors.UnsupportedQueryError(f"{what} is not supported by evsim.", 3000, at)
+
+
+def check_elements(count: float) -> None:
+    if count > limits.QUERY_ARRAY_LENGTH:
+        raise QueryLimitError(
+            f"A generated array may have {limits.QUERY_ARRAY_LENGTH:,} elements at most.", 5010
+        )
+
+
+def check_characters(count: int) -> None:
+    if count > limits.QUERY_STRING_CHARACTERS:
+        raise QueryLimitError(
+            f"A generated string may have {limits.QUERY_STRING_CHARACTERS:,} characters at most.",
+            5010,
+        )

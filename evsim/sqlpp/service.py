@@ -1,0 +1,98 @@
+"""The Query service: from the text of a statement to its outcome."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from random import Random
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from evsim import limits
+from evsim.data.cluster import Cluster
+from evsim.data.keyspace import Keyspace
+from evsim.errors import QueryError, QueryLimitError
+from evsim.sqlpp import tree as t
+from evsim.sqlpp.definitions import compile_definition
+from evsim.sqlpp.expressions import compile_expression
+from evsim.sqlpp.lexer import tokenise
+from evsim.sqlpp.mutations import compile_mutation, target_of
+from evsim.sqlpp.parser import parse
+from evsim.sqlpp.queries import compile_query
+from evsim.sqlpp.run import Catalogue, Evaluate, Run
+from evsim.sqlpp.scope import Compilation, Scope
+from evsim.sqlpp.values import export
+
+_NO_NAMES: Mapping[str, object] = MappingProxyType({})
+
+
+class Outcome(NamedTuple):
+    rows: list[Any]
+    mutation_count: int
+    warnings: list[str]
+
+
+class Inspection(NamedTuple):
+    parameters: list[str]  # The named ones, sorted, without `$`.
+    target: Keyspace | None  # What the statement writes to.
+
+
+class QueryService:
+    def __init__(self, cluster: Cluster, random: Random) -> None:
+        self._catalogue = Catalogue(cluster, random)
+
+    def execute(
+        self,
+        statement: str,
+        positional: Sequence[object] = (),
+        named: Mapping[str, object] = _NO_NAMES,
+        *,
+        preserve_expiry: bool = False,
+    ) -> Outcome:
+        """Run one statement. Parameters must be plain JSON values, and are left unchanged."""
+        run = Run(self._catalogue, positional, named, preserve_expiry)
+        try:
+            cached = len(statement) <= limits.QUERY_CACHED_CHARACTERS
+            evaluate, compilation = (_compile_once if cached else _compile)(statement)
+            for keyspace, at in compilation.keyspaces.items():
+                run.open(keyspace, at)
+            for name, at in compilation.parameters.items():
+                if name > len(positional) if isinstance(name, int) else name not in named:
+                    raise QueryError(f"No value was given for the parameter ${name}.", 5010, at)
+            rows = evaluate([run] + [None] * compilation.size)
+            if run.expired:
+                run.reap()
+            return Outcome(export(rows), run.mutation_count, run.warnings)
+        except QueryError as error:
+            error.statement, error.mutation_count = statement, run.mutation_count
+            raise error.with_traceback(None) from None
+        except RecursionError:
+            raise QueryLimitError("This statement, or a value in it, nests too deeply.") from None
+
+
+def inspect(statement: str) -> Inspection:
+    """What a statement needs and what it writes. Only its syntax is checked."""
+    try:
+        node = parse(statement)
+        target = target_of(node) if isinstance(node, t.Mutation) else None
+    except QueryError as error:
+        error.statement = statement
+        raise
+    names = {token.value for token in tokenise(statement) if token.kind == "PARAMETER"}
+    return Inspection(sorted(name for name in names if isinstance(name, str)), target)
+
+
+def _compile(statement: str) -> tuple[Evaluate, Compilation]:
+    """Keyspaces are looked up at each run, so the result serves any simulation at any time."""
+    node, scope = parse(statement), Scope(Compilation(compile_query))
+    if isinstance(node, t.Mutation):
+        evaluate = compile_mutation(node, scope)
+    elif isinstance(node, t.Definition):
+        evaluate = compile_definition(node, scope)
+    elif isinstance(node, t.Query):
+        evaluate = compile_query(node, scope)
+    else:
+        assert isinstance(node, t.Unsupported)
+        evaluate = compile_expression(node, scope)
+    return evaluate, scope.statement
+
+
+_compile_once = lru_cache(limits.QUERY_CACHED_STATEMENTS)(_compile)

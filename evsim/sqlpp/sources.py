@@ -1,0 +1,368 @@
+"""FROM, LET and WHERE: nested loops that set the slots of one row in place.
+
+Expired documents go through the loops like live ones. A row that survives WHERE with one in it
+is dropped and the document reaped, so what is reaped never depends on how it was found.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from evsim import limits
+from evsim.data.document import Document
+from evsim.data.keyspace import Keyspace
+from evsim.data.values import decode
+from evsim.errors import QueryError, QueryLimitError
+from evsim.sqlpp import tree as t
+from evsim.sqlpp.expressions import compile_condition, compile_expression
+from evsim.sqlpp.lookups import Probe, candidates, element_finder, probes_for
+from evsim.sqlpp.run import Evaluate, Row, Run
+from evsim.sqlpp.scope import VOLATILE, Compiled, Scope, Variable
+from evsim.sqlpp.values import CONTAINERS, MISSING, Value
+
+Loop = Callable[[Row], Iterator[None]]
+
+
+class Condition(NamedTuple):
+    node: t.Expression
+    scope: Scope
+    compiled: Compiled
+
+
+class Stage:
+    """One FROM term."""
+
+    def __init__(self, link: t.Link, term: Variable, source: Evaluate | None) -> None:
+        self.kind, self.side, self.term = link.kind, link.side, term
+        self.source = source  # The expression, or for a keyspace the keys if it is given any.
+        self.looks_up = bool(link.on and link.on.kind == "KEYS")
+        self.matching: list[Condition] = []  # What makes a match.
+        self.after: list[Condition] = []  # What an outer join's or a NEST's row must then pass.
+
+
+class Source:
+    def __init__(
+        self, links: list[t.Link], lets: list[t.Let], where: t.Expression | None, scope: Scope
+    ) -> None:
+        self._statement = scope.statement
+        self._reads = len(scope.statement.reads)
+        self.stages: list[Stage] = []
+        self.scope = scope.inner()
+        _check_links(links)
+        for link in links:
+            self._add(link)
+        if len(links) > 1 and links[1].side == "RIGHT":
+            self._turn_round(links[1])
+        self.lets, self.scope = compile_lets(lets, self.scope)
+        self._last: list[Condition] = []
+        for condition in _conditions(where, self.scope):
+            self._place(condition)
+
+    def loop(self, *, reaps_always: bool = False) -> Loop:
+        """Call this once everything that reads the row has been compiled."""
+        reads = set(self._statement.reads[self._reads :])
+        stored = [
+            stage.term for stage in self.stages if stage.term.keyspace and stage.kind != "NEST"
+        ]
+        if len(self.stages) == 1 and not reaps_always:
+            [only] = self.stages
+            # Answered from the keys alone, which know nothing of expiry.
+            stored = stored if only.source or only.term.slot in reads else []
+        loops = [self._stage_loop(stage, stage.term.slot in reads) for stage in self.stages]
+        matches = loops[0] if loops else _once
+        for inner in loops[1:]:
+            matches = _nested(matches, inner)
+        lets, test = self.lets, _all_of(self._last)
+
+        def rows(row: Row) -> Iterator[None]:
+            for _ in matches(row):
+                for variable, value in lets:
+                    row[variable.slot] = value(row)
+                if test and test(row) is not True:
+                    continue
+                live = True
+                for term in stored:
+                    document = row[term.extra]
+                    if document and document.expiry and _note_if_expired(row[0], term, document):
+                        live = False
+                if live:
+                    yield None
+
+        return rows
+
+    def _add(self, link: t.Link) -> None:
+        scope, node, on = self.scope, link.term, link.on
+        keyspace = None if link.kind == "UNNEST" else keyspace_of(node.source, scope)
+        alias = node.alias or t.implied_name(node.source)
+        if isinstance(node.source, t.Unsupported):
+            compile_expression(node.source, scope)
+        if alias is None:
+            raise QueryError("This FROM term needs an alias: add AS name.", 4010, node.at)
+        by_key = on is not None and on.kind != "CONDITION"
+        if (node.keys or by_key) and not keyspace:
+            raise QueryError("Only a keyspace can be read by its keys.", 3000, node.at)
+        if node.keys and by_key:
+            raise QueryError("A term takes USE KEYS or ON KEYS, not both.", 3000, node.at)
+        keys = on.expression if on and on.kind == "KEYS" else node.keys
+        given = keys if keyspace else node.source
+        source = compile_expression(given, scope) if given else None
+        term = self._statement.term(alias, bool(node.alias), keyspace)
+        if link.kind == "UNNEST":
+            self._statement.unnested.add(term.slot)
+        elif not keyspace and not node.alias and alias in scope.names:
+            term = term._replace(explicit=scope.names[alias].explicit)
+        stage = Stage(link, term, source)
+        self.stages.append(stage)
+        self.scope = scope.with_term(term, node.at)
+        if on and on.kind == "CONDITION":
+            stage.matching = _conditions(on.expression, self.scope)
+        elif on and on.kind == "KEY FOR":
+            if not any(left.name == on.alias and left.keyspace for left in scope.terms):
+                raise QueryError(f"{on.alias} is not a keyspace to the left of FOR.", 3000, on.at)
+            key = t.Field(t.Call("META", [t.Identifier(str(on.alias))]), "id")
+            equality = t.Operation("=", [on.expression, key])
+            stage.matching = _conditions(equality, self.scope.but(terms=(term,)))
+
+    def _turn_round(self, link: t.Link) -> None:
+        """Make `a RIGHT JOIN b` into `b LEFT JOIN a`."""
+        left, right = self.stages[:2]
+        names = {node.name for node in t.walk(link.term) if isinstance(node, t.Identifier)}
+        if left.term.name in names and left.term.explicit:
+            raise QueryError("The right of a RIGHT JOIN cannot refer to its left.", 3000, link.at)
+        left.side, right.side = "LEFT", "INNER"
+        left.matching, right.matching = right.matching, []
+        self.stages[:2] = right, left
+
+    def _place(self, condition: Condition) -> None:
+        """Test each part of WHERE as early as it can be."""
+        slots = condition.compiled.slots
+        if not self.stages or slots & {VOLATILE, *(variable.slot for variable, _ in self.lets)}:
+            self._last.append(condition)
+            return
+        needed = [s for s in self.stages if s.term.slot in slots or s.term.extra in slots]
+        stage = needed[-1] if needed else self.stages[0]
+        inner = stage.side == "INNER" and stage.kind != "NEST"
+        (stage.matching if inner else stage.after).append(condition)
+
+    def _stage_loop(self, stage: Stage, decodes: bool) -> Loop:
+        term = stage.term
+        lookups = [probes_for(node, scope, term) for node, scope, _ in stage.matching]
+        # What an index can answer is tested first, so that a scan evaluates no more than it does.
+        ranked = sorted(zip(stage.matching, lookups, strict=True), key=lambda pair: not pair[1])
+        test = _all_of([condition for condition, _ in ranked])
+        cost = 1 + sum(condition.compiled.cost for condition in stage.matching)
+        lookups = [probes for probes in lookups if probes]
+        if term.keyspace:
+            loop = self._document_loop(stage, lookups, test, cost, decodes or stage.kind == "NEST")
+        else:
+            loop = _element_loop(stage, lookups, test, cost)
+        if stage.kind == "NEST":
+            loop = _nesting(stage, loop)
+        elif stage.side == "LEFT":
+            loop = _keeping_unmatched(term, loop)
+        after = _all_of(stage.after)
+        if after is None:
+            return loop
+        return lambda row: (None for _ in loop(row) if after(row) is True)
+
+    def _document_loop(
+        self,
+        stage: Stage,
+        lookups: list[list[Probe]],
+        test: Evaluate | None,
+        cost: int,
+        decodes: bool,
+    ) -> Loop:
+        term, keys, statement = stage.term, stage.source, self._statement
+        keyspace, slot, extra = term.keyspace, term.slot, term.extra
+
+        def loop(row: Row) -> Iterator[None]:
+            run = row[0]
+            store = run.stores[keyspace]
+            documents: Iterable[Document]
+            if keys:
+                documents = filter(None, map(store.stored, _texts(run.weigh(keys(row)))))
+            else:
+                documents = candidates(row, store, term, lookups)
+            # A loop that runs again will meet the same documents, and keeps their values.
+            decoded = run.memo.get(loop)
+            if decoded is None:
+                run.memo[loop] = {}
+            for document in documents:
+                run.steps -= cost
+                if run.steps < 0:
+                    run.spend(0)
+                row[extra] = document
+                if decodes and decoded is None:
+                    row[slot] = decode(document.body)
+                elif decodes:
+                    if document.key not in decoded:
+                        decoded[document.key] = decode(document.body)
+                    row[slot] = decoded[document.key]
+                if statement.tracks_origins and type(row[slot]) in CONTAINERS and decodes:
+                    run.origins[id(row[slot])] = row[slot], document
+                if test is None or test(row) is True:
+                    yield None
+
+        return loop
+
+
+def keyspace_of(node: t.Expression, scope: Scope) -> Keyspace | None:
+    """The keyspace that a FROM term names, or None if the term is an expression."""
+    if isinstance(node, t.KeyspacePath):
+        keyspace = keyspace_at(node.names, node.at)
+    else:
+        names, root = [], node
+        while isinstance(root, t.Field):
+            names.append(root.name)
+            root = root.base
+        if not isinstance(root, t.Identifier):
+            return None
+        variable = scope.names.get(root.name)
+        if variable and (variable.explicit or len(names) not in (0, 2)):
+            return None
+        if len(names) not in (0, 2):
+            if len(scope.terms) == 1:
+                return None
+            raise QueryError(
+                f"Ambiguous reference to {root.name}: it is no alias, and a keyspace is written "
+                "bucket.scope.collection, or bucket alone.",
+                3080,
+                node.at,
+            )
+        keyspace = Keyspace(root.name, *reversed(names))
+    scope.statement.keyspaces.setdefault(keyspace, node.at)
+    return keyspace
+
+
+def keyspace_at(names: list[str], at: int) -> Keyspace:
+    if len(names) not in (1, 3):
+        raise QueryError(
+            "A keyspace is written bucket.scope.collection, or bucket alone.", 3000, at
+        )
+    return Keyspace(*names)
+
+
+def compile_lets(lets: list[t.Let], scope: Scope) -> tuple[list[tuple[Variable, Evaluate]], Scope]:
+    compiled = []
+    taken = {term.name for term in scope.terms}
+    for let in lets:
+        if let.name in taken:
+            raise QueryError(f"The name {let.name} is used twice.", 4020, let.at)
+        taken.add(let.name)
+        value = compile_expression(let.value, scope)
+        variable = scope.statement.variable(let.name)
+        scope = scope.having(variable)
+        compiled.append((variable, value))
+    return compiled, scope
+
+
+def _check_links(links: list[t.Link]) -> None:
+    if len(links) > limits.QUERY_TERMS:
+        raise QueryLimitError(f"FROM may have {limits.QUERY_TERMS} terms at most.")
+    styles = {link.on.kind == "CONDITION": link for link in links if link.on}
+    if len(styles) > 1:
+        raise QueryError("ON condition and ON KEYS cannot be mixed.", 3200, styles[False].at)
+    for link in links[2:]:
+        if link.side == "RIGHT":
+            raise QueryError("Only the first join may be a RIGHT JOIN.", 3000, link.at)
+
+
+def _conditions(node: t.Expression | None, scope: Scope) -> list[Condition]:
+    match node:
+        case None:
+            return []
+        case t.Parenthesised(inner):
+            return _conditions(inner, scope)
+        case t.Operation("AND", operands):
+            return [part for operand in operands for part in _conditions(operand, scope)]
+    return [Condition(node, scope, scope.statement.measure(compile_condition, node, scope))]
+
+
+def _all_of(conditions: list[Condition]) -> Evaluate | None:
+    tests = [condition.compiled.evaluate for condition in conditions]
+    if len(tests) < 2:
+        return tests[0] if tests else None
+
+    def test_each(row: Row) -> bool:
+        for test in tests:  # noqa: SIM110 (twice as fast as all() over a generator)
+            if test(row) is not True:
+                return False
+        return True
+
+    return test_each
+
+
+def _texts(keys: Value) -> list[str]:
+    return [key for key in (keys if type(keys) is list else [keys]) if type(key) is str]
+
+
+def _note_if_expired(run: Run, term: Variable, document: Document) -> bool:
+    expired = document.is_expired(run.catalogue.cluster.clock.now_s)
+    if expired and term.keyspace:
+        run.expired[document.keyspace, document.key] = run.stores[term.keyspace], document
+    return expired
+
+
+def _once(row: Row) -> Iterator[None]:
+    yield None
+
+
+def _nested(outer: Loop, inner: Loop) -> Loop:
+    def loop(row: Row) -> Iterator[None]:
+        for _ in outer(row):
+            row[0].spend(5)
+            yield from inner(row)
+
+    return loop
+
+
+def _element_loop(
+    stage: Stage, lookups: list[list[Probe]], test: Evaluate | None, cost: int
+) -> Loop:
+    term, source = stage.term, stage.source
+    positions = element_finder(term, lookups)
+    assert source
+
+    def loop(row: Row) -> Iterator[None]:
+        array = source(row)
+        if type(array) is not list:
+            array = [] if array is MISSING or stage.kind == "UNNEST" else [array]
+        for position in positions(row, array):
+            row[0].spend(cost)
+            row[term.slot], row[term.extra] = array[position], position
+            if test is None or test(row) is True:
+                yield None
+
+    return loop
+
+
+def _keeping_unmatched(term: Variable, matches: Loop) -> Loop:
+    def loop(row: Row) -> Iterator[None]:
+        now_s, matched = row[0].catalogue.cluster.clock.now_s, False
+        for _ in matches(row):
+            matched = matched or not (term.keyspace and row[term.extra].is_expired(now_s))
+            yield None
+        if not matched:
+            row[term.slot], row[term.extra] = MISSING, None
+            yield None
+
+    return loop
+
+
+def _nesting(stage: Stage, matches: Loop) -> Loop:
+    term = stage.term
+
+    def loop(row: Row) -> Iterator[None]:
+        found = [
+            row[term.slot]
+            for _ in matches(row)
+            if not (term.keyspace and _note_if_expired(row[0], term, row[term.extra]))
+        ]
+        if found or stage.side == "LEFT":
+            keyless = (
+                not found and stage.looks_up and stage.source and not _texts(stage.source(row))
+            )
+            row[term.slot], row[term.extra] = MISSING if keyless else row[0].weigh(found), None
+            yield None
+
+    return loop
