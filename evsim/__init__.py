@@ -1,0 +1,100 @@
+"""Couchbase Eventing on a virtual clock."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from evsim import subdocument
+from evsim.errors import (
+    BucketAlreadyExistsException,
+    BucketNotFoundException,
+    BusyError,
+    CasMismatchException,
+    CollectionAlreadyExistsException,
+    CollectionNotFoundException,
+    CompilationError,
+    DocumentExistsException,
+    DocumentNotFoundException,
+    EvsimError,
+    FileError,
+    FunctionError,
+    InvalidArgumentException,
+    LimitError,
+    NotModelledError,
+    PathExistsException,
+    PathMismatchException,
+    PathNotFoundException,
+    QueryError,
+    RunawayError,
+    ScopeNotFoundException,
+    TransportError,
+    ValueFormatException,
+    ValueTooLargeException,
+)
+from evsim.eventing.bindings import Constant, Read, ReadWrite, Url
+from evsim.eventing.http import responders
+from evsim.eventing.http.messages import Request, Response
+from evsim.simulation import Bucket, Collection, Function, Simulation
+
+if TYPE_CHECKING:
+    from evsim import workloads
+    from evsim.experiments.checking import check
+    from evsim.experiments.sweeping import sweep
+
+__version__ = "0.1.0"
+
+_ON_FIRST_USE = {
+    "check": "evsim.experiments.checking",
+    "sweep": "evsim.experiments.sweeping",
+    "load_ipython_extension": "evsim.magics",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _ON_FIRST_USE:
+        return getattr(import_module(_ON_FIRST_USE[name]), name)
+    if name in ("workloads", "samples"):
+        return import_module(f"evsim.{name}")
+    raise AttributeError(f"module 'evsim' has no attribute {name!r}")
+
+
+__all__ = [
+    "Bucket",
+    "BucketAlreadyExistsException",
+    "BucketNotFoundException",
+    "BusyError",
+    "CasMismatchException",
+    "Collection",
+    "CollectionAlreadyExistsException",
+    "CollectionNotFoundException",
+    "CompilationError",
+    "Constant",
+    "DocumentExistsException",
+    "DocumentNotFoundException",
+    "EvsimError",
+    "FileError",
+    "Function",
+    "FunctionError",
+    "InvalidArgumentException",
+    "LimitError",
+    "NotModelledError",
+    "PathExistsException",
+    "PathMismatchException",
+    "PathNotFoundException",
+    "QueryError",
+    "Read",
+    "ReadWrite",
+    "Request",
+    "Response",
+    "RunawayError",
+    "ScopeNotFoundException",
+    "Simulation",
+    "TransportError",
+    "Url",
+    "ValueFormatException",
+    "ValueTooLargeException",
+    "check",
+    "responders",
+    "subdocument",
+    "sweep",
+    "workloads",
+]

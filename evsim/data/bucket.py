@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
+from zlib import crc32
 
 from evsim.data.keyspace import DEFAULT, Keyspace
 from evsim.data.pager import Pager
@@ -27,6 +28,9 @@ class Bucket:
         self.seqnos = [0] * self.vbuckets
         self.purge_seqnos = [0] * self.vbuckets
         self.deleted_revisions = [0] * self.vbuckets
+
+    def vbucket_of(self, key: str) -> int:
+        return (crc32(key.encode()) >> 16 & 0x7FFF) % self.vbuckets
 
     def stores(self) -> Iterator[Store]:
         for scope in self.scopes.values():

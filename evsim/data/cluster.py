@@ -149,6 +149,11 @@ class Cluster:
         for listener in self.on_flush:
             listener(bucket)
 
+    def set_pager_interval(self, interval_ns: int | None) -> None:
+        self.pager_interval_ns = interval_ns
+        for bucket in self.buckets.values():
+            bucket.pager.set_interval(interval_ns)
+
     def layout_changed(self) -> None:
         for listener in self.on_layout_change:
             listener()

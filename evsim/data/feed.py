@@ -14,11 +14,8 @@ class Feed(list[Document]):
         super().__init__()
         self.stores: list[Store] = []
         self.coalesced = 0  # Versions let go early; they still count as backlog.
+        self.backfilling = False
         self._compact_at = 0
-
-    @property
-    def backlog(self) -> int:
-        return len(self) + self.coalesced
 
     def subscribe(self, stores: list[Store]) -> None:
         """Listen to exactly these collections, forgetting the changes of any others."""
@@ -62,10 +59,13 @@ class Feed(list[Document]):
             if document.seqno > start[document.vbucket]
         ]
         self += sorted(snapshot, key=attrgetter("order"))
+        self.backfilling = bool(snapshot)
 
-    def reap_backfilled(self) -> None:
+    def reap_backfilled(self, changes: list[Document]) -> None:
         """Reading an expired document for a backfill sends it, and then reaps it."""
-        for store in self.stores:
-            for document in [change for change in self if change.keyspace == store.path]:
-                if store.expiries.lapsed.get(document.key) is document:
-                    store.reap(document, "backfill")
+        self.backfilling = False
+        stores = {store.path: store for store in self.stores}
+        for change in changes:
+            store = stores[change.keyspace]
+            if store.expiries.lapsed.get(change.key) is change:
+                store.reap(change, "backfill")

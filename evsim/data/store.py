@@ -6,7 +6,6 @@ the same effect, but may be a mistake worth telling the user about.
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
-from zlib import crc32
 
 from evsim import errors, limits
 from evsim.clock import SECOND
@@ -223,7 +222,7 @@ class Store(Gauge):
                 self.check_key(key)
             if self.overlays:
                 self._check_not_overlaid(key)
-            vbucket = (crc32(key.encode()) >> 16 & 0x7FFF) % bucket.vbuckets
+            vbucket = bucket.vbucket_of(key)
             previous = self.tombstones.get(key)  # type: ignore[assignment]
             revision = previous.revision if previous else bucket.deleted_revisions[vbucket]
         if capped and (self.max_ttl_s or bucket.max_ttl_s):

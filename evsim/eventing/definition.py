@@ -18,6 +18,13 @@ DEFAULT_METADATA = Keyspace("rr100", "eventing", "metadata")
 _NAME = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9_-]{0,99}")
 
 
+def parse_function_scope(path: str) -> tuple[str, str]:
+    bucket, _, scope = str(path).replace("`", "").rpartition(".")
+    if not (bucket and scope):
+        raise FunctionError(f'A function scope is "bucket.scope" or "*.*", not {path!r:.300}.')
+    return bucket, scope
+
+
 @dataclass(frozen=True)
 class Definition:
     """Checked as it is made, `dataclasses.replace` included. `settings` then holds every one."""

@@ -39,7 +39,7 @@ class Trace:
     """Follows the first keys it meets and those it is asked to. Also knows who is acting now."""
 
     def __init__(self, clock: Clock, *, enabled: bool = True) -> None:
-        self._clock = clock
+        self.clock = clock
         self.enabled = self.has_room = enabled
         self.lives: dict[str, deque[Entry]] = {}
         self.followed_from_ns: dict[str, int] = {}
@@ -53,7 +53,7 @@ class Trace:
 
     def follow(self, key: str) -> None:
         self.followed_from_ns.setdefault(
-            key, self._clock.start_ns if key in self.lives or self.has_room else self._clock.now_ns
+            key, self.clock.start_ns if key in self.lives or self.has_room else self.clock.now_ns
         )
         self.lives.setdefault(key, deque())
 
@@ -74,7 +74,7 @@ class Trace:
         """File an entry under its key, and under the key whose event caused it."""
         cause = self.cause
         entry = Entry(
-            self._clock.now_ns,
+            self.clock.now_ns,
             event,
             keyspace,
             key,
@@ -105,4 +105,4 @@ class Trace:
 
     def _close(self) -> None:
         self.has_room = False
-        self.full_since_ns = self._clock.now_ns
+        self.full_since_ns = self.clock.now_ns

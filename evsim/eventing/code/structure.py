@@ -1,0 +1,69 @@
+"""The server's check of what stands at the top level."""
+
+import re
+from typing import NamedTuple
+
+from evsim.errors import CompilationError
+from evsim.eventing.code.masking import line_and_column
+
+_PIECE = re.compile(r"([^{};]*+)([{};]|\Z)")
+_DECLARATION = re.compile(r"function\s+([\w$]+)\s*\(")
+_CONFUSING_REGEX = re.compile(r"""[=(,:]\s*/(?![/*])[^/\n]{0,200}['"`{}][^/\n]{0,200}/""")
+
+
+class Structure(NamedTuple):
+    functions: frozenset[str]
+    has_bare_block: bool
+
+
+def check_structure(code: str, masked: str) -> Structure:
+    functions: set[str] = set()
+    depth, has_bare_block = 0, False
+    for match in _PIECE.finditer(masked):
+        piece, delimiter = match[1].lstrip(), match[2]
+        start = match.end(1) - len(piece)
+        if depth == 0:
+            if delimiter == ";" or (piece and not piece.startswith("function")):
+                found = ";" if piece.startswith("function") else piece.strip() or ";"
+                raise _not_a_function(code, start, " ".join(found.split()))
+            has_bare_block |= delimiter == "{" and not piece
+            if declared := _DECLARATION.match(piece):
+                name = declared[1]
+                if name in functions and name in ("OnUpdate", "OnDelete", "OnDeploy"):
+                    raise CompilationError(
+                        f"handler {'' if name == 'OnUpdate' else 'code '}cannot have multiple "
+                        f"{name}() functions. Merge them, or make a second Function.",
+                        *line_and_column(code, start),
+                    )
+                functions.add(name)
+        depth += {"{": 1, "}": -1}.get(delimiter, 0)
+    if not functions & {"OnUpdate", "OnDelete"}:
+        raise CompilationError(
+            "handler must have at least OnUpdate() or OnDelete() function. "
+            "The names are case-sensitive." + _regex_hint(code)
+        )
+    return Structure(frozenset(functions), has_bare_block)
+
+
+def _not_a_function(code: str, offset: int, found: str) -> CompilationError:
+    if found == ";":
+        mend = "Remove the semicolon; strict mode is on already."
+    elif found.startswith((")", ",")):
+        mend = "The server cannot read braces among a top-level function's parameters."
+    else:
+        mend = "Move it into a function, or make it a constant binding."
+    return CompilationError(
+        f"Only functions allowed in global space, but found: {found:.80}\n"
+        f"{mend}{_regex_hint(code)}",
+        *line_and_column(code, offset),
+    )
+
+
+def _regex_hint(code: str) -> str:
+    if literal := _CONFUSING_REGEX.search(code):
+        line, _ = line_and_column(code, literal.end())
+        return (
+            " The server also misreads quotes and braces in regular expressions, as on line "
+            f"{line}: escape them with a backslash."
+        )
+    return ""

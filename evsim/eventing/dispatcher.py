@@ -1,0 +1,161 @@
+"""Which events a running Function handles next, and on which thread."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, Protocol
+
+from evsim.data.document import Document
+from evsim.eventing.timers import Timer
+from evsim.eventing.worker import Worker
+
+if TYPE_CHECKING:
+    from evsim.eventing.deployment import Deployment
+
+_FEED_COUNTER = {None: "dcp_mutation", "deleted": "dcp_deletion", "expired": "dcp_expiration"}
+
+
+class Disturbance(Protocol):
+    """Something that a real server does now and then, for `evsim.check`."""
+
+    def dispatcher(self, kind: type["Dispatcher"], deployment: "Deployment") -> "Dispatcher":
+        """Make the dispatcher for a Function that is starting."""
+
+    def scan_delay_ns(self) -> int:
+        """How long after it starts a worker first scans for timers."""
+
+
+class Dispatcher:
+    """Handlers that take no time. The feed is read in rounds: all that is waiting, then again.
+
+    What a round holds is settled when it is read, so the size of batches cannot show.
+    """
+
+    paced = False  # If so, a change is filtered only when its thread gets to it.
+
+    def __init__(self, deployment: "Deployment") -> None:
+        self.deployment = deployment
+        self.feed = deployment.feed
+        definition, program = deployment.function.definition, deployment.function.program
+        settings = definition.settings
+        threads = settings["worker_count"] * settings["cpp_worker_thread_count"]
+        self.threads = min(threads, deployment.bucket.vbuckets)
+        self._own_isolates = program.may_keep_state and self.threads > 1
+        self._handles_updates = "OnUpdate" in program.structure.functions
+        self._json_only = settings["language_compatibility"] in ("6.0.0", "6.5.0")
+        self._hides_sync = not settings["allow_sync_documents"]
+        self._hides_transactions = not settings["allow_transaction_mutations"]
+        self._own_stamp = deployment.instance_id if definition.mutates_source else ""
+        self._picky = self._json_only or self._hides_sync or not self._handles_updates
+
+        # One thread's changes or timers, being worked through; then other threads'.
+        self.events: list[Any] = []
+        self.position = 0
+        self.firing = False
+        self.worker = deployment.worker(0)
+        self.queued: deque[tuple[int, list[Any]]] = deque()
+
+    def take(self) -> None:
+        """Read the feed."""
+        changes = self.feed.take()
+        self.start(changes if self.paced else self.admit(changes))
+        if self.feed.backfilling:
+            self.feed.reap_backfilled(changes)
+
+    def start(self, events: list[Any]) -> None:
+        if self._own_isolates:
+            for thread, share in groupby(sorted(events, key=self.thread_of), self.thread_of):
+                self.queued.append((thread, list(share)))
+        elif self.position < len(self.events):
+            self.queued.append((0, events))
+        elif events:
+            self.events, self.position, self.firing = events, 0, type(events[0]) is Timer
+        if not self.deployment.touched:
+            self.deployment.mark()
+
+    def next_worker(self) -> Worker | None:
+        """The worker for `events[position]`, or None when the round is over."""
+        while True:
+            if self.position < len(self.events):
+                if not (self.firing and self.events[self.position].stale):
+                    return self.worker
+                self.skip()
+            elif self.queued:
+                self.begin(*self.queued.popleft())
+            else:
+                self.events, self.position = [], 0
+                return None
+
+    def begin(self, thread: int, events: list[Any]) -> None:
+        self.events, self.position = events, 0
+        self.firing = bool(events) and type(events[0]) is Timer
+        self.worker = self.deployment.worker(thread if self._own_isolates else 0)
+
+    def skip(self) -> None:
+        self.position += 1
+
+    def completed(self, calls: int, worker: Worker) -> None:
+        self.position += calls
+
+    def thread_of(self, event: Document | Timer) -> int:
+        vbucket = event.partition if isinstance(event, Timer) else event.vbucket
+        return vbucket * self.threads // self.deployment.bucket.vbuckets
+
+    def waiting(self) -> Iterator[Document]:
+        """Changes that have been read from the feed and not yet handled."""
+        for events in (self.events[self.position :], *(share for _, share in self.queued)):
+            yield from (event for event in events if isinstance(event, Document))
+
+    def backlog(self) -> int:
+        return sum(1 for _ in self.waiting()) if self.events or self.queued else 0
+
+    def stop(self) -> None:
+        """Called when the Function stops running, or another dispatcher takes over."""
+
+    def admit(self, changes: list[Document]) -> list[Document]:
+        """The changes that reach a handler."""
+        admitted = []
+        plain = 0
+        for change in changes:
+            if not (
+                change.superseded
+                or change.removal
+                or change.xattrs  # As a stamped write has, and a transaction record.
+                or self._picky
+            ):
+                plain += 1
+            elif not self._admits(change):
+                continue
+            admitted.append(change)
+        self.deployment.counters.named["dcp_mutation"] += plain
+        return admitted
+
+    def _admits(self, change: Document) -> bool:
+        deployment = self.deployment
+        if change.superseded:
+            outcome, reason = "coalesced", "a later change replaced it"
+        elif reason := self._suppression(change):
+            deployment.counters.named[_FEED_COUNTER[change.removal] + "_suppressed"] += 1
+            outcome = "suppressed"
+        else:
+            deployment.counters.named[_FEED_COUNTER[change.removal]] += 1
+            if deployment.handles_deletes if change.removal else self._handles_updates:
+                return True
+            outcome, reason = "ignored", "no OnDelete" if change.removal else "no OnUpdate"
+        trace = deployment.engine.cluster.trace
+        if change.key in trace.lives:
+            name = deployment.function.location
+            trace.add(outcome, change.keyspace, change.key, reason, actor="feed", function=name)
+        return False
+
+    def _suppression(self, change: Document) -> str:
+        if change.stamp == self._own_stamp:
+            return "the Function's own write"
+        if type(change.body) is bytes:
+            if self._json_only:
+                return "not JSON, at this language compatibility"
+            if self._hides_transactions and change.xattrs and change.key.startswith("_txn:"):
+                return "a transaction record"
+        if self._hides_sync and change.key.startswith("_sync:"):
+            return "" if change.key.startswith("_sync:att") else "a Sync Gateway document"
+        return ""

@@ -1,0 +1,1 @@
+"""Scripted HTTP: what `curl()` reaches instead of the network."""

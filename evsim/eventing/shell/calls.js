@@ -1,0 +1,98 @@
+// Takes batches from Python and calls the entry points. batches.py describes their layout.
+const BATCH_HEAD = 4;
+const CHANGE_FIELDS = 7;
+const TIMER_FIELDS = 4;
+
+// Only errors carry a stack, so other `throw` statements have been made to say where they are.
+let thrownAtLine = 0;
+defineProperty(globalThis, config.throwMarker, { value: (line) => void (thrownAtLine = line) });
+
+function report(thrown) {
+  let text = "a value that cannot be shown";
+  let record = "";
+  let stack = "";
+  try {
+    const className = keysOf(errorClasses).find((name) => thrown instanceof errorClasses[name]);
+    if (typeof thrown?.stack === "string") stack = thrown.stack;
+    if (isError(thrown)) {
+      text = `${thrown}`;
+      record = stringify(text);
+    } else {
+      record = stringify(thrown, null, 2) ?? "undefined";
+      const { message } = className ? thrown : {};
+      text = className ? `${className}: ${message?.desc ?? message}` : textOf(thrown);
+    }
+  } catch {}
+  post(THREW, `${thrownAtLine}`, stringify(text), stringify(stack), stringify(record));
+}
+
+function deliverChange(batch, at) {
+  const expiration = batch[at + 4];
+  const unusual = batch[at + 6];
+  const { 0: bucket_name, 1: scope_name, 2: collection_name } = unusual.keyspace ?? config.source;
+  const meta = {
+    id: batch[at],
+    cas: batch[at + 1],
+    flags: 0,
+    vb: batch[at + 2],
+    seq: batch[at + 3],
+    datatype: unusual.binary ? "binary" : "json",
+    expiration,
+    keyspace: { bucket_name, scope_name, collection_name },
+  };
+  if (unusual.removal) return root.OnDelete(meta, { expired: unusual.removal === "expired" });
+  if (expiration) meta.expiry_date = new RealDate(expiration * 1000);
+  const doc = batch[at + 5];
+  root.OnUpdate(unusual.binary ? bufferOf(doc) : doc, meta, unusual.xattrs ?? null);
+}
+
+function fireTimer(batch, at) {
+  firing = batch[at];
+  const name = slice(firing, 0, indexOf(firing, ":"));
+  const callback = root[name];
+  if (typeof callback !== "function") return post(CALLBACK_MISSING, name, "", "", "");
+  prefetchedKey = batch[at + 2];
+  prefetched = batch[at + 3];
+  apply(callback, callback, [batch[at + 1][0]]);
+}
+
+const root = globalThis;
+const KINDS = [
+  [deliverChange, CHANGE_FIELDS],
+  [fireTimer, TIMER_FIELDS],
+  [(batch, at) => root.OnDeploy(batch[at]), 1],
+];
+
+function runBatch(batch) {
+  const { 0: invoke, 1: fields } = KINDS[batch[0]];
+  clockMs = batch[1];
+  writesCannotFail = batch[2];
+  timerContextBytes = batch[3];
+  prefetchIsCurrent = true;
+  otherTimersChanged = false;
+  firing = prefetchedKey = null;
+  let calls = 0;
+  for (let at = BATCH_HEAD; at < batch.length && !otherTimersChanged; at += fields) {
+    if (header[STOP]) break;
+    header[CALLS] = (header[CALLS] & 0x3fffffff) + 1;
+    header[RUNNING] = ++calls;
+    header[WAITED_MS] = clockReads = thrownAtLine = 0;
+    try {
+      invoke(batch, at);
+    } catch (thrown) {
+      report(thrown);
+    }
+  }
+  return calls;
+}
+
+function run() {
+  for (let text; (text = receive()) !== ""; ring()) {
+    const calls = runBatch(parse(text));
+    // Promise jobs run only once the stack is empty, and belong to the call that made them.
+    if (config.makesPromises) break;
+    header[FINISHED] = calls + 1;
+    header[RUNNING] = 0;
+  }
+  return "";
+}

@@ -1,0 +1,66 @@
+// N1QL() and its kin. Inline statements have been rewritten to couchbase.n1qlQuery.
+function packParameters(parameters) {
+  if (!isObject(parameters)) {
+    throw new N1QLError("Expecting an object or an array for the second parameter");
+  }
+  const positional = isArray(parameters);
+  for (const name of keysOf(parameters)) {
+    const what = positional ? `at index ${name} for positional` : "for named";
+    checkStorable(parameters[name], N1QLError, `${what} parameters:`);
+  }
+  return stringify(parameters);
+}
+
+function checkQueryOptions(options) {
+  if (!isObject(options)) throw new N1QLError("Expecting an object for the third parameter");
+  if ("consistency" in options) {
+    const { consistency } = options;
+    if (typeof consistency !== "string") throw new N1QLError("Expecting a string for consistency");
+    if (consistency !== "none" && consistency !== "request") {
+      throw new N1QLError("consistency must be one of 'none', 'request'");
+    }
+  }
+  if ("isPrepared" in options && typeof options.isPrepared !== "boolean") {
+    throw new N1QLError("Expecting a boolean for isPrepared property");
+  }
+}
+
+// One cursor for all loops, closed when the call that made it ends.
+function resultHandle(rows) {
+  const call = header[CALLS];
+  let position = 0;
+  const next = () =>
+    position < rows.length && header[CALLS] === call
+      ? { value: rows[position++], done: false }
+      : { value: null, done: true };
+  return {
+    [ITERATOR]: () => ({ next }),
+    close() {
+      rows = [];
+    },
+  };
+}
+
+function N1QL(statement, parameters, options) {
+  try {
+    if (!arguments.length) throw new N1QLError("Need at least the query");
+    if (typeof statement !== "string") {
+      throw new N1QLError("Expecting a string for the first parameter");
+    }
+    const packed = arguments.length > 1 ? packParameters(parameters) : "[]";
+    if (arguments.length > 2) checkQueryOptions(options);
+    return resultHandle(parse(ask(QUERY, "", beforeNul(statement), "", packed)));
+  } catch (error) {
+    throw counted("n1ql_op_exception_count", error);
+  }
+}
+
+hide(globalThis, "N1QL", N1QL);
+couchbase.n1qlQuery = N1QL;
+
+hide(globalThis, "N1qlQuery", function N1qlQuery(statement, options) {
+  const { namedParams = {}, consistency = "none" } = options ?? {};
+  this.execQuery = () => [...N1QL(statement, namedParams, { consistency })];
+});
+
+couchbase.analyticsQuery = () => ask(ANALYTICS, "", "", "", "");

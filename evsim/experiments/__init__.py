@@ -1,0 +1,1 @@
+"""Running a scenario many times: sweeps over parameters, and checks under disturbance."""

@@ -1,0 +1,34 @@
+"""Expiries and maxTTLs as users write them."""
+
+from datetime import date, datetime, timedelta
+
+from evsim import limits
+from evsim.clock import SECOND, Clock, Duration, duration_ns, instant_ns
+from evsim.clock.units import check_in_range
+from evsim.errors import InvalidArgumentException
+
+Expiry = Duration | datetime | None
+
+
+def whole_seconds(duration: Duration) -> int:
+    """Rounded up, so that a short TTL does not become none at all."""
+    return -(-duration_ns(duration) // SECOND)
+
+
+def expiry_s(expiry: Expiry, clock: Clock) -> int | None:
+    """As `Store` takes it: Unix seconds, 0 for none, or None if none was given."""
+    if expiry is None:
+        return None
+    if isinstance(expiry, date):
+        return max(instant_ns(expiry) // SECOND, 1)
+    seconds = whole_seconds(expiry)
+    if seconds > limits.RELATIVE_EXPIRY_S and not isinstance(expiry, str | timedelta):
+        raise InvalidArgumentException(
+            f"A server would read expiry={expiry!r} as a Unix time, because it is over 30 days. "
+            'For a span, give a timedelta or text such as "90 days"; for an instant, a datetime.'
+        )
+    return seconds and check_in_range((clock.now_s + seconds) * SECOND) // SECOND
+
+
+def max_ttl_s(max_ttl: Duration | None) -> int:
+    return -1 if max_ttl == -1 else whole_seconds(max_ttl or 0)

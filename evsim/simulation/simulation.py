@@ -1,0 +1,325 @@
+"""The object that wires the rest together."""
+
+import os
+import weakref
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, Self
+
+from evsim import errors, limits
+from evsim.clock import (
+    Clock,
+    Duration,
+    Instant,
+    duration_ns,
+    format_duration,
+    instant_ns,
+    interval_ns,
+    to_datetime,
+)
+from evsim.clock.frozen import frozen
+from evsim.clock.units import check_in_range
+from evsim.data import values
+from evsim.data.cluster import Cluster
+from evsim.data.keyspace import Keyspace, KeyspaceLike
+from evsim.eventing import creation
+from evsim.eventing import function as lifecycle
+from evsim.eventing.bindings import Binding
+from evsim.eventing.definition import DEFAULT_METADATA, Definition, parse_function_scope
+from evsim.eventing.engine import Engine
+from evsim.eventing.http.endpoints import Latency
+from evsim.eventing.http.messages import Responder
+from evsim.simulation.arguments import max_ttl_s
+from evsim.simulation.bucket import Bucket
+from evsim.simulation.collection import Collection
+from evsim.simulation.explaining import SimulationExplaining
+from evsim.simulation.function import Code, Function, read_code
+from evsim.simulation.handle import guarded, locked
+from evsim.simulation.interactive import SimulationWidgets
+from evsim.simulation.looking import SimulationViews
+from evsim.simulation.scheduling import Schedule
+from evsim.simulation.workload import SimulationWorkloads
+from evsim.v8.isolate import close_all
+
+if TYPE_CHECKING:
+    from evsim.simulation.query import QueryResult
+
+
+class Simulation(SimulationViews, SimulationExplaining, SimulationWidgets, SimulationWorkloads):
+    """A cluster with the Data, Query and Eventing services, and a clock that waits for you.
+
+    The defaults are the server's. `pager_interval=None` turns the expiry pager off; a new 8.0
+    bucket has `vbuckets=128`. `real_timeout` is how long a handler may run in real time, and
+    `feedback_rounds` how often Functions may trigger each other at one instant: raise them for
+    code that is slow or recursive on purpose. `trace=False` keeps nothing for `explain`.
+    """
+
+    def __init__(
+        self,
+        start: Instant = "2026-01-01T00:00:00Z",
+        seed: int = 0,
+        pager_interval: Duration | None = "10m",
+        vbuckets: int = 1024,
+        *,
+        purge_interval: Duration = "3 days",
+        allow_interbucket_recursion: bool = False,
+        real_timeout: Duration = limits.HANDLER_REAL_S,
+        feedback_rounds: int = limits.FEEDBACK_ROUNDS,
+        trace: bool = True,
+    ) -> None:
+        if not hasattr(seed, "__index__") or not isinstance(feedback_rounds, int):
+            raise errors.InvalidArgumentException("seed and feedback_rounds are whole numbers.")
+        self.seed = int(seed)
+        self._clock = Clock(instant_ns(start))
+        self._cluster = Cluster(
+            self._clock,
+            vbuckets=vbuckets,
+            pager_interval_ns=None if pager_interval is None else interval_ns(pager_interval),
+            purge_interval_ns=interval_ns(purge_interval),
+            trace=trace,
+        )
+        self._engine = Engine(
+            self._cluster,
+            self.seed,
+            allow_interbucket_recursion=allow_interbucket_recursion,
+            real_timeout_s=interval_ns(real_timeout) / 1e9,
+            feedback_rounds=feedback_rounds,
+        )
+        self._handles: weakref.WeakValueDictionary[object, Any] = weakref.WeakValueDictionary()
+        weakref.finalize(self, close_all, self._engine.isolates)
+
+    @guarded
+    def close(self) -> None:
+        """Pause every Function, which frees V8 now and not when the simulation is collected."""
+        for function in self._engine.functions.values():
+            if function.state == "deployed":
+                function.pause()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Time
+
+    @property
+    def now(self) -> datetime:
+        return to_datetime(self._clock.now_ns)
+
+    @property
+    def start(self) -> datetime:
+        return to_datetime(self._clock.start_ns)
+
+    @property
+    def elapsed(self) -> timedelta:
+        return self.now - self.start
+
+    def advance(self, duration: Duration) -> None:
+        """Run for a span of simulated time, its last instant included."""
+        with self._engine.guard:
+            self._engine.run(check_in_range(self._clock.now_ns + duration_ns(duration)))
+
+    @guarded
+    def advance_to(self, time: Instant) -> None:
+        """Run up to and including an instant."""
+        self._engine.run(self._not_past(instant_ns(time)))
+
+    @guarded
+    def settle(self) -> None:
+        """Deliver the changes that are waiting, and all that they cause, with the clock unmoved."""
+        self._engine.run(self._clock.now_ns)
+
+    @guarded
+    def step(self) -> datetime | None:
+        """Settle, then run to the next instant at which anything is due. None if nothing is."""
+        self._engine.run(self._clock.now_ns)
+        due_ns = self._clock.next_due_ns()
+        if due_ns is None:
+            return None
+        self._engine.run(check_in_range(due_ns))
+        return self.now
+
+    @guarded
+    def run_pager(self) -> int:
+        """Remove the expired documents now, and count them. Their events wait for `settle`."""
+        return sum(bucket.pager.run() for bucket in self._cluster.buckets.values())
+
+    @property
+    def pager_interval(self) -> timedelta | None:
+        """Assigning it restarts the countdown, as on a server."""
+        span_ns = self._cluster.pager_interval_ns
+        return None if span_ns is None else timedelta(microseconds=span_ns // 1000)
+
+    @pager_interval.setter
+    def pager_interval(self, interval: Duration | None) -> None:
+        with self._engine.guard:
+            self._cluster.set_pager_interval(None if interval is None else interval_ns(interval))
+
+    @locked
+    def at(self, time: Instant | Duration, action: Callable[[], object]) -> Schedule:
+        """Call `action()` at an instant, or after a duration counted from now."""
+        if isinstance(time, str):
+            is_instant = time.strip()[4:5] == "-"
+        else:
+            is_instant = hasattr(time, "isoformat") and not isinstance(time, timedelta)
+        time_ns = (
+            instant_ns(time)  # type: ignore[arg-type]
+            if is_instant
+            else self._clock.now_ns + duration_ns(time)  # type: ignore[arg-type]
+        )
+        return Schedule(self._engine, action, self._not_past(time_ns), None)
+
+    @locked
+    def every(self, duration: Duration, action: Callable[[], object]) -> Schedule:
+        """Call `action()` at each interval, the first one interval from now."""
+        every_ns = interval_ns(duration)
+        return Schedule(self._engine, action, self._clock.now_ns + every_ns, every_ns)
+
+    def frozen(self) -> AbstractContextManager[None]:
+        """Inside `with sim.frozen():`, `datetime.now()` and `time.time()` are simulated time."""
+        return frozen(self._clock)
+
+    def _not_past(self, time_ns: int) -> int:
+        if time_ns < self._clock.now_ns:
+            raise errors.InvalidArgumentException(
+                f"{to_datetime(time_ns)} is before the simulation's {self.now}, and the clock "
+                "never runs backwards. Give a later time, or make a new Simulation."
+            )
+        return time_ns
+
+    # Keyspaces
+
+    @guarded
+    def create_bucket(
+        self, name: str, max_ttl: Duration | None = None, *, vbuckets: int | None = None
+    ) -> Bucket:
+        self._cluster.create_bucket(name, max_ttl_s(max_ttl), vbuckets)
+        return self.bucket(name)
+
+    @guarded
+    def create_collection(self, path: KeyspaceLike, max_ttl: Duration | None = None) -> Collection:
+        """Make a collection, and its bucket and scope as needed. `max_ttl=-1` means never."""
+        self._cluster.create_collection(Keyspace.parse(path), max_ttl_s(max_ttl))
+        return self.collection(path)
+
+    def bucket(self, name: str) -> Bucket:
+        return Bucket(self, name)
+
+    def collection(self, path: KeyspaceLike) -> Collection:
+        store = self._cluster.store(Keyspace.parse(path))
+        collection: Collection = self._handles.setdefault(store.path, Collection(self, store))
+        return collection
+
+    @property
+    def collections(self) -> list[Collection]:
+        return [self.collection(store) for store in self._cluster.stores()]
+
+    @guarded
+    def drop_collection(self, path: KeyspaceLike) -> None:
+        """As on a server, this undeploys the Functions that listen to it or keep metadata in it."""
+        self._cluster.drop_collection(Keyspace.parse(path))
+
+    @guarded
+    def drop_scope(self, bucket: str, scope: str) -> None:
+        self._cluster.drop_scope(bucket, scope)
+
+    @guarded
+    def drop_bucket(self, name: str) -> None:
+        self._cluster.drop_bucket(name)
+
+    @guarded
+    def load_sample(self, name: str | os.PathLike[str]) -> Bucket:
+        """Generate a synthetic "travel-sample", or read a real sample's zip or folder."""
+        from evsim.samples import load_sample
+
+        return self.bucket(load_sample(self._cluster, name, self.seed).name)
+
+    @locked
+    def query(self, statement: str, /, *positional: object, **named: object) -> "QueryResult":
+        """Run SQL++. Arguments are the values of `$1`, `?` and `$name`, and are never spliced."""
+        from evsim.simulation.query import QueryResult
+
+        if not isinstance(statement, str):
+            raise errors.InvalidArgumentException(f"A statement is text, not {statement!r:.80}.")
+        listed, by_name = values.decode(values.encode_json([positional, named]))
+        trace = self._cluster.trace
+        actor, trace.actor = trace.actor, "query"
+        try:
+            return QueryResult(*self._engine.queries.execute(statement, listed, by_name))
+        finally:
+            trace.actor = actor
+
+    # Functions
+
+    @guarded
+    def create_function(
+        self,
+        /,
+        name: str,
+        code: Code,
+        source: KeyspaceLike,
+        metadata: KeyspaceLike | None = None,
+        bindings: Mapping[str, Binding] | None = None,
+        *,
+        function_scope: str = "*.*",
+        cost: Duration | None = None,
+        **settings: Any,
+    ) -> Function:
+        """Check and save a Function, from text or a `Path`. `settings` have the server's names.
+
+        With no `metadata`, rr100.eventing.metadata is used, and made if need be.
+        """
+        definition = Definition(
+            name,
+            read_code(code),
+            Keyspace.parse(source),
+            DEFAULT_METADATA if metadata is None else Keyspace.parse(metadata),
+            {} if bindings is None else bindings,
+            settings,
+            parse_function_scope(function_scope),
+        )
+        cost_ns = None if cost is None else duration_ns(cost)
+        created = creation.create(self._engine, definition, cost_ns, make_metadata=metadata is None)
+        return self._wrap(created)
+
+    @guarded
+    def import_functions(self, path: str | os.PathLike[str]) -> list[Function]:
+        """Read a server's export, making the keyspaces that it needs. Nothing is deployed."""
+        return [self._wrap(function) for function in creation.import_all(self._engine, path)]
+
+    def function(self, name: str) -> Function:
+        """Find a Function by its name, or by "bucket/scope/name" if the name is not unique."""
+        functions = self._engine.functions
+        named = [f for f in functions.values() if name in (f.location, f.definition.name)]
+        if name not in functions and len(named) != 1:
+            known = f"Choose from: {', '.join(functions)}." if functions else "There are none yet."
+            raise errors.FunctionError(f"Function: {name} not found. {known}", 13)
+        return self._wrap(functions.get(name) or named[0])
+
+    @property
+    def functions(self) -> list[Function]:
+        return [self._wrap(function) for function in self._engine.functions.values()]
+
+    @guarded
+    def endpoint(
+        self, url_prefix: str, responder: Responder, *, latency: Latency | None = None
+    ) -> None:
+        """Answer `curl()` calls whose URL starts so. The longest prefix wins.
+
+        A `latency`, or a function from the request to one, turns the capacity model on.
+        """
+        self._engine.add_endpoint(url_prefix, responder, latency)
+
+    def _wrap(self, function: lifecycle.Function) -> Function:
+        handle: Function = self._handles.setdefault(function, Function(self, function))
+        return handle
+
+    def __repr__(self) -> str:
+        elapsed = format_duration(self._clock.now_ns - self._clock.start_ns)
+        items = sum(store.item_count() for store in self._cluster.stores())
+        return (
+            f"<Simulation at {self.now:%Y-%m-%d %H:%M:%S} UTC (+{elapsed}): {items:,} items, "
+            f"{len(self._engine.functions)} Function(s)>"
+        )

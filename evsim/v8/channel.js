@@ -1,0 +1,72 @@
+// JavaScript's end of the shared buffer. channel.py names the header's slots.
+// Handlers may overwrite any built-in, so those that the shell needs are captured first.
+const uncurry = (method) => Function.prototype.call.bind(method);
+const { apply, construct, defineProperty } = Reflect;
+const { parse, stringify } = JSON;
+const { keys: keysOf, create: createObject } = Object;
+const { isArray } = Array;
+const { floor, imul } = Math;
+const { fromCharCode } = String;
+const { Error, TypeError, RangeError, Uint8Array, Uint16Array } = globalThis;
+const charCodeAt = uncurry(String.prototype.charCodeAt);
+const indexOf = uncurry(String.prototype.indexOf);
+const slice = uncurry(String.prototype.slice);
+
+const header = new Int32Array(buffer, 0, HEADER_BYTES / 4);
+const outbox = new Uint16Array(buffer, HEADER_BYTES, CAPACITY);
+const INBOX = HEADER_BYTES + 2 * CAPACITY;
+const SAFE_ARGUMENT_COUNT = 4096;
+
+function ring() {
+  doorbell();
+  // Python cannot throw into V8. It terminates the task instead, which no handler can catch.
+  if (header[SENT] < 0) for (;;);
+}
+
+function put(at, text) {
+  const length = text.length;
+  for (let i = 0; i < length; i++) outbox[at + i] = charCodeAt(text, i);
+  outbox[at + length] = 0;
+  return at + length + 1;
+}
+
+// Queues a record, which Python reads at the next ring. No field may hold a NUL.
+function post(operation, target, key, options, value) {
+  const size = target.length + key.length + options.length + value.length + 8;
+  if (header[POSTED] + size > CAPACITY) {
+    ring();
+    if (size > CAPACITY) {
+      const call = fromCharCode(header[RUNNING] || 1);
+      return postInPieces(`${operation}\0${call}\0${target}\0${key}\0${options}\0${value}`);
+    }
+  }
+  const at = put(header[POSTED], operation);
+  outbox[at] = header[RUNNING] || 1;
+  outbox[at + 1] = 0;
+  header[POSTED] = put(put(put(put(at + 2, target), key), options), value);
+}
+
+function postInPieces(record) {
+  const piece = CAPACITY - 1;
+  let start = 0;
+  for (; record.length - start > piece; start += piece) {
+    put(0, slice(record, start, start + piece));
+    header[POSTED_PART] = 1;
+    header[POSTED] = piece;
+    ring();
+  }
+  const end = put(0, slice(record, start));
+  header[POSTED_PART] = 0;
+  header[POSTED] = end;
+}
+
+function receive() {
+  for (let text = ""; ; ring()) {
+    const length = header[SENT];
+    for (let at = 0; at < length; at += SAFE_ARGUMENT_COUNT) {
+      const count = length - at < SAFE_ARGUMENT_COUNT ? length - at : SAFE_ARGUMENT_COUNT;
+      text += apply(fromCharCode, null, new Uint16Array(buffer, INBOX + 2 * at, count));
+    }
+    if (!header[SENT_PART]) return text;
+  }
+}

@@ -1,0 +1,70 @@
+"""Python's end of the buffer shared with JavaScript. channel.js is the other end."""
+
+from codecs import utf_16_le_decode, utf_16_le_encode
+
+# Slots of the header, which holds 32-bit integers.
+POSTED = 0  # Characters of whole records in the outbox.
+POSTED_PART = 1  # The outbox holds a piece of a record that is too long for it.
+SENT = 2  # Characters in the inbox; -1 tells JavaScript to wait for termination.
+SENT_PART = 3  # More of this message follows.
+RUNNING = 4  # The place in its batch, from 1, of the call in progress.
+CALLS = 5  # Calls begun, so that the watchdog can tell one from the next.
+FINISHED = 6  # Set when JavaScript wants another batch: 1 + the calls it made of the last.
+STOP = 7  # Begin no more calls.
+WAITED_MS = 8  # Simulated time that this call has spent waiting.
+
+HEADER_BYTES = 64
+CAPACITY = 1 << 17  # UTF-16 units each way.
+_BOX_BYTES = 2 * CAPACITY
+
+CONSTANTS = {name: value for name, value in globals().items() if name[0].isupper()}
+
+
+class Channel:
+    def __init__(self, buffer: memoryview) -> None:
+        self.header = buffer[:HEADER_BYTES].cast("i")
+        self._outbox = buffer[HEADER_BYTES : HEADER_BYTES + _BOX_BYTES]
+        self._inbox = buffer[HEADER_BYTES + _BOX_BYTES :]
+        self._pieces: list[bytes] = []
+        self.unsent: memoryview | None = None
+
+    def receive(self) -> list[str]:
+        """The fields of all the records that JavaScript has posted, with "" after the last."""
+        header = self.header
+        length = header[POSTED]
+        if not length:
+            return []
+        header[POSTED] = 0
+        raw: bytes | memoryview = self._outbox[: 2 * length]
+        if header[POSTED_PART] or self._pieces:
+            self._pieces.append(bytes(raw))
+            if header[POSTED_PART]:
+                return []
+            raw = b"".join(self._pieces)
+            self._pieces.clear()
+        return utf_16_le_decode(raw, "replace", True)[0].split("\0")
+
+    def send(self, message: str) -> None:
+        raw = utf_16_le_encode(message, "surrogatepass")[0]
+        size = len(raw)
+        if size > _BOX_BYTES:
+            self.unsent = memoryview(raw)
+            self.send_more()
+        else:
+            self._inbox[:size] = raw
+            self.header[SENT] = size >> 1
+
+    def send_more(self) -> None:
+        assert self.unsent is not None
+        piece, rest = self.unsent[:_BOX_BYTES], self.unsent[_BOX_BYTES:]
+        self._inbox[: len(piece)] = piece
+        self.header[SENT] = len(piece) >> 1
+        self.header[SENT_PART] = bool(rest)
+        self.unsent = rest or None
+
+    def reset(self) -> None:
+        """Forget any message that a terminated call left half way."""
+        self._pieces.clear()
+        self.unsent = None
+        for slot in (POSTED, POSTED_PART, SENT, SENT_PART, RUNNING, FINISHED, STOP):
+            self.header[slot] = 0

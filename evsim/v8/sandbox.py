@@ -1,0 +1,181 @@
+"""An isolate made safe for users' code: watched, stoppable, and reached only by the channel."""
+
+import json
+from collections.abc import Callable, Mapping
+from functools import cache
+from importlib import resources
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from evsim import limits
+from evsim.v8.channel import CALLS, CONSTANTS, RUNNING, SENT, STOP, Channel
+from evsim.v8.isolate import Isolate, Kind, Result
+from evsim.v8.watchdog import Watchdog, real_time_s
+
+T = TypeVar("T")
+
+SHELL_FILE = "evsim:shell"
+_GRACE_S = 0.25  # For the call in progress to finish after Ctrl-C.
+
+
+class Timeout(Exception):
+    """Ends the call in progress as a script timeout. May be raised inside a ring."""
+
+
+class OutOfMemory(Exception):
+    """The call filled the isolate's heap."""
+
+
+class Interruptible(Protocol):
+    stopping: bool
+
+
+class _Errand(NamedTuple):
+    action: Callable[[], Any]
+    outcome: "SimpleQueue[tuple[Any, BaseException | None]]"
+
+
+@cache
+def read_scripts(package: str, *names: str) -> str:
+    return "\n".join(resources.files(package).joinpath(name).read_text("utf-8") for name in names)
+
+
+class Sandbox:
+    """`shell` is JavaScript that can use channel.js, and defines `run()` and `overslept()`."""
+
+    def __init__(self, shell: str, config: Mapping[str, Any], watchdog: Watchdog) -> None:
+        self.watchdog = watchdog
+        self.rings = 0
+        self._in_ring = 0
+        self._on_ring: Callable[[], None] | None = None
+        self.isolate = isolate = Isolate()
+        base = read_scripts("evsim.v8", "channel.js", "determinism.js", "guards.js")
+        constants = "".join(f"const {name} = {value};" for name, value in CONSTANTS.items())
+        config = {**config, "arrayLength": limits.HANDLER_ARRAY_LENGTH}
+        try:
+            # Handlers come later, by which time nothing global leads to the buffer or doorbell.
+            self._arguments = _expect(isolate.evaluate("globalThis.handover = []"))
+            isolate.push_doorbell(self._arguments)
+            size = "HEADER_BYTES + 4 * CAPACITY"
+            buffer = f"{{{constants} handover[1] = new SharedArrayBuffer({size})}}"
+            self.channel = Channel(isolate.view(_expect(isolate.evaluate(buffer))))
+            self._run = _expect(
+                isolate.evaluate(
+                    f'((doorbell, buffer, config) => {{"use strict"; delete globalThis.handover;'
+                    f"{constants}\n{base}\n{shell}\nreturn run;}})"
+                    f"(...handover.splice(0), {json.dumps(config)})\n//# sourceURL={SHELL_FILE}"
+                )
+            )
+        except BaseException:
+            isolate.close()
+            raise
+
+    def load(self, script: str, on_ring: Callable[[], None], owner: Interruptible) -> Result:
+        """Run a user's script. Its syntax errors and exceptions come back as the result."""
+        header = self.channel.header
+        header[RUNNING] = 1
+        header[CALLS] += 1
+        try:
+            return self._watch(lambda: self.isolate.start_script(script), on_ring, owner)
+        finally:
+            header[RUNNING] = 0
+
+    def run(self, on_ring: Callable[[], None], owner: Interruptible) -> Result:
+        """Call the shell's `run()`. Raises what a ring raised, `Timeout` or `OutOfMemory`."""
+        return self._watch(self._start_run, on_ring, owner)
+
+    def on_waiting_thread(self, action: Callable[[], T]) -> T:
+        """From a ring, run the user's Python on their own thread, where Ctrl-C can reach it."""
+        errand = _Errand(action, SimpleQueue())
+        self.isolate.messages.put(errand)
+        value, error = errand.outcome.get()
+        if error is not None:
+            raise error
+        return value  # type: ignore[no-any-return]
+
+    def _start_run(self) -> int:
+        return self.isolate.start_call(self._run, self._arguments)
+
+    def _ring(self) -> None:
+        self._in_ring = self.rings = self.rings + 1
+        try:
+            if self.channel.unsent is not None:
+                self.channel.send_more()
+            elif self._on_ring is not None:
+                self._on_ring()
+        except BaseException as error:
+            self.channel.header[SENT] = -1
+            self.isolate.messages.put(error)
+        self._in_ring = 0
+
+    def _watch(
+        self, start: Callable[[], int], on_ring: Callable[[], None], owner: Interruptible
+    ) -> Result:
+        isolate = self.isolate
+        self.rings = 0
+        self._on_ring, isolate.on_ring = on_ring, self._ring
+        self.watchdog.forget_call()
+        try:
+            task = start()
+            try:
+                result = self._wait(owner)
+            except BaseException:
+                self._terminate(task)
+                raise
+        finally:
+            # An idle isolate must not keep its simulation alive.
+            self._on_ring = isolate.on_ring = None
+        if result.kind == Kind.OUT_OF_MEMORY:
+            self.watchdog.strike()
+            raise OutOfMemory
+        return result
+
+    def _wait(self, owner: Interruptible) -> Result:
+        header, watchdog = self.channel.header, self.watchdog
+        give_up_s = None
+        while True:
+            try:
+                message = self.isolate.messages.get(timeout=watchdog.poll_s)
+            except Empty:
+                message = None
+            if type(message) is Result:
+                return message
+            if isinstance(message, BaseException):
+                raise message
+            call = header[RUNNING] and header[CALLS]
+            ran_away = watchdog.has_run_away(call, 0 if message else self._in_ring)
+            if message is not None:
+                _run_errand(message)
+                watchdog.skip()
+            if ran_away:
+                # Let no other call begin, then make sure that this one has not just ended.
+                header[STOP] = 1
+                if header[RUNNING] and header[CALLS] == call:
+                    budget_s = watchdog.budget_s
+                    watchdog.strike()
+                    raise Timeout(f"it was still running after {budget_s:.3g} real seconds")
+            if owner.stopping:
+                header[STOP] = 1
+                give_up_s = give_up_s or real_time_s() + _GRACE_S
+                if header[RUNNING] and not self._in_ring and real_time_s() > give_up_s:
+                    raise KeyboardInterrupt
+
+    def _terminate(self, task: int) -> None:
+        self.channel.header[STOP] = 1
+        self.isolate.cancel(task)
+        while type(message := self.isolate.messages.get()) is not Result:
+            if type(message) is _Errand:
+                message.outcome.put((None, Timeout()))
+
+
+def _run_errand(errand: _Errand) -> None:
+    try:
+        errand.outcome.put((errand.action(), None))
+    except BaseException as error:
+        errand.outcome.put((None, error))
+
+
+def _expect(result: Result) -> int:
+    if not result.handle:
+        raise RuntimeError(f"evsim's own JavaScript failed: {result.text}")
+    return result.handle

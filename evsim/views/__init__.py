@@ -1,0 +1,1 @@
+"""Frames, figures and HTML. They only read."""
