@@ -72,5 +72,7 @@ AGGREGATES: dict[str, Callable[[list[Value]], Value]] = {
 WINDOW_FUNCTIONS = {
     **dict.fromkeys(("ROW_NUMBER", "RANK", "DENSE_RANK", "PERCENT_RANK", "CUME_DIST"), (0, 0)),
     **dict.fromkeys(("NTILE", "RATIO_TO_REPORT", "FIRST_VALUE", "LAST_VALUE"), (1, 1)),
-    **{"LAG": (1, 3), "LEAD": (1, 3), "NTH_VALUE": (2, 2)},
+    "LAG": (1, 3),
+    "LEAD": (1, 3),
+    "NTH_VALUE": (2, 2),
 }

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from evsim.data.document import Document
-from evsim.errors import QueryError
+from evsim.errors import QueryError, UnsupportedQueryError
 from evsim.sqlpp import functions, metadata
 from evsim.sqlpp import tree as t
 from evsim.sqlpp.aggregates import AGGREGATES, WINDOW_FUNCTIONS
@@ -32,11 +32,29 @@ _WORTH_HASHING = 8
 
 # Functions that are operators by another name, with how many arguments they take.
 _OPERATOR_FORMS = {
-    **{"ADD": ("+", 2, 99), "SUB": ("-", 2, 2), "MULT": ("*", 2, 99), "DIV": ("/", 2, 2)},
-    **{"MOD": ("%", 2, 2), "POWER": ("^", 2, 2), "NEG": ("NEGATIVE", 1, 1), "SLICE": ("[:]", 2, 3)},
-    **{"EQ": ("=", 2, 2), "LT": ("<", 2, 2), "LE": ("<=", 2, 2), "GT": (">", 2, 2)},
-    **{"GE": (">=", 2, 2), "ISNULL": ("IS NULL", 1, 1), "ISMISSING": ("IS MISSING", 1, 1)},
-    **{"ISVALUED": ("IS VALUED", 1, 1), "ISKNOWN": ("IS VALUED", 1, 1)},
+    "ADD": ("+", 2, 99),
+    "SUB": ("-", 2, 2),
+    "MULT": ("*", 2, 99),
+    "DIV": ("/", 2, 2),
+    "MOD": ("%", 2, 2),
+    "POWER": ("^", 2, 2),
+    "NEG": ("NEGATIVE", 1, 1),
+    "SLICE": ("[:]", 2, 3),
+    "EQ": ("=", 2, 2),
+    "LT": ("<", 2, 2),
+    "LE": ("<=", 2, 2),
+    "GT": (">", 2, 2),
+    "GE": (">=", 2, 2),
+    "ISNULL": ("IS NULL", 1, 1),
+    "ISMISSING": ("IS MISSING", 1, 1),
+    "ISVALUED": ("IS VALUED", 1, 1),
+    "ISKNOWN": ("IS VALUED", 1, 1),
+    "ELEMENT": ("[]", 2, 2),
+    "FIELD": (".[]", 2, 2),
+    "BETWEEN": ("BETWEEN", 3, 3),
+    **{name: (name, 2, 99) for name in ("AND", "OR")},
+    **{name: (name, 2, 2) for name in ("LIKE", "IN", "WITHIN")},
+    **{name: (name, 1, 1) for name in ("NOT", "EXISTS")},
 }
 _NEGATED_FORMS = {"NE": "EQ", "ISNOTNULL": "ISNULL", "ISNOTMISSING": "ISMISSING"}
 _NEGATED_FORMS |= {"ISNOTVALUED": "ISVALUED", "ISNOTKNOWN": "ISVALUED"}
@@ -121,7 +139,7 @@ def _field(node: t.Field, scope: Scope) -> Evaluate:
         case t.Call("META") if name == "xattrs":
             raise unsupported("META().xattrs without the name of an xattr", node.at)
     base = compile_expression(inner, scope)
-    if _spreads(inner):
+    if isinstance(inner, t.Each):
         return lambda row: _spread(row[0].weigh(base(row)), name, node.caseless)
     if node.caseless:
         return lambda row: field(row[0].weigh(base(row)), name, True)
@@ -131,13 +149,6 @@ def _field(node: t.Field, scope: Scope) -> Evaluate:
         return value.get(name, MISSING) if type(value) is dict else MISSING
 
     return member
-
-
-def _spreads(node: t.Expression) -> bool:
-    """Whether a path has passed through `[]`, after which it applies to each element."""
-    while isinstance(node, t.Field):
-        node = node.base
-    return isinstance(node, t.Each)
 
 
 def _spread(array: Value, name: str, caseless: bool) -> Value:
@@ -153,7 +164,9 @@ def _each(node: t.Each, scope: Scope) -> Evaluate:
 
     def elements(row: Row) -> Value:
         array = row[0].weigh(base(row))
-        if type(array) is not list or (twice and any(type(e) is not list for e in array)):
+        if type(array) is not list:
+            return unknown(array)
+        if twice and any(type(element) is not list for element in array):
             return MISSING
         return [each for element in array for each in element] if twice else array
 
@@ -293,13 +306,15 @@ def _call(node: t.Call, scope: Scope) -> Evaluate:
         raise QueryError(f"{name} is not an aggregate: it takes plain arguments.", 3000, node.at)
     if name == "META":
         return _meta(node, scope, metadata.everything, None)
-    if name == "UNNEST_POS":
+    if name in ("UNNEST_POS", "UNNEST_POSITION"):
         return _unnest_position(node, scope)
     if operation := _operator_form(node):
         return _operation(operation, scope)
     function = functions.find(name)
     if function is None:
-        raise unsupported(f"There is no function {name}, or it", node.at)
+        raise UnsupportedQueryError(
+            f"{name} is not a function, or is one that evsim does not support.", 3000, node.at
+        )
     check_count(node, function.fewest, function.most)
     scope.statement.nodes += 6
     if function.volatile:
@@ -411,6 +426,7 @@ def compile_bindings(bindings: list[t.Binding], scope: Scope) -> tuple[Iterate, 
             if name in seen:
                 raise QueryError(f"The variable {name} is bound twice.", 4020, binding.at)
             seen.add(name)
+            scope.check_unused(name, binding.at)
             variable = scope.statement.variable(name)
             scope = scope.having(variable)
             slots.append(variable.slot)

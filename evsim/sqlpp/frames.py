@@ -25,7 +25,7 @@ class Partition:
         self.starts.append(len(entries))
 
         # For RANGE: the numeric keys, which lie together, signed so that they rise.
-        self._keys = [keys[0] if keys else None for keys, _ in entries]
+        self._keys: list[Value] = [keys[0] if keys else None for keys, _ in entries]
         self._sign = -1 if descends else 1
         numeric = [p for p, key in enumerate(self._keys) if type(key) in NUMBERS and key == key]
         self._first_number = numeric[0] if numeric else 0

@@ -68,7 +68,8 @@ def _insert(node: t.Insert, scope: Scope) -> Evaluate:
 
     def evaluate(row: Row) -> Value:
         writes = []
-        for row[slot] in results(row):
+        for result in results(row):
+            row[slot] = result
             row[0].spend(cost)
             writes.append(plan(row))
         return perform(row, target, writes, returning)

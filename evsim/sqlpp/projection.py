@@ -45,7 +45,7 @@ def compile_projection(
         return row[0].weigh(value)
 
     def project(row: Row) -> Value:
-        result = {}
+        result: dict[str, Value] = {}
         for name, evaluate, slot in items:
             value = evaluate(row)
             if slot:

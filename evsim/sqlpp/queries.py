@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from evsim.errors import QueryError
 from evsim.sqlpp import recursion
 from evsim.sqlpp import tree as t
 from evsim.sqlpp.expressions import compile_expression
@@ -24,16 +23,14 @@ def compile_query(node: t.Query, scope: Scope) -> Evaluate:
     scope = scope.inner()
     commons: dict[str, tuple[int, Evaluate]] = {}
     for common in node.commons:
-        if common.name in commons:
-            raise QueryError(f"WITH names {common.name} twice.", 4021, common.at)
+        scope.check_unused(common.name, common.at, 4021)
         variable = scope.statement.variable(common.name)
         if recursion.recurs(common):
             value = recursion.compile_recursion(common, variable, scope)
         else:
             value = compile_expression(common.value, scope)
         commons[common.name] = variable.slot, value
-        scope = scope.having(variable)
-    _check_aliases(node.body, set(commons))
+        scope = scope.with_common(variable)
     page = compile_paging(node.paging, scope)
     if isinstance(node.body, t.Block):
         results = _block(node.body, node.order, scope)
@@ -47,19 +44,6 @@ def compile_query(node: t.Query, scope: Scope) -> Evaluate:
         return list(page(row, results(row)))
 
     return evaluate
-
-
-def _check_aliases(body: t.Node, commons: set[str]) -> None:
-    for block in body.operands if isinstance(body, t.Compound) else [body]:
-        if not (commons and isinstance(block, t.Block)):
-            continue
-        for link in block.links:
-            source, alias = link.term.source, link.term.alias
-            if alias in commons and not (isinstance(source, t.Identifier) and source.name == alias):
-                raise QueryError(f"The alias {alias} is also a WITH name.", 4020, link.at)
-        for let in block.lets:
-            if let.name in commons:
-                raise QueryError(f"The variable {let.name} is also a WITH name.", 4020, let.at)
 
 
 def _block(node: t.Block, order: list[t.Sort], outer: Scope) -> Results:
@@ -149,8 +133,9 @@ def _sorted(results: Results, node: t.Query, scope: Scope) -> Results:
 
     def sorted_results(row: Row) -> Iterator[Value]:
         entries = []
-        for row[slot] in list(results(row)):
-            entries.append((ordering.keys(row), row[slot]))
+        for value in list(results(row)):
+            row[slot] = value
+            entries.append((ordering.keys(row), value))
         for _, value in ordering.sort(row, entries):
             yield value
 

@@ -16,13 +16,15 @@ from evsim.sqlpp.values import NUMBERS, Value, identity
 def recurs(common: t.Common) -> bool:
     if (common.cycle or common.options) and not common.recursive:
         raise QueryError("CYCLE and OPTIONS need WITH RECURSIVE.", 3300, common.at)
+    if common.recursive:
+        _check_clauses(common.value, common)
     return common.recursive and _references(common.value, common.name) > 0
 
 
 def compile_recursion(common: t.Common, variable: Variable, scope: Scope) -> Evaluate:
     anchor_node, step_node, unique = _split(common)
     anchor = scope.statement.compile_query(anchor_node, scope)
-    step = scope.statement.compile_query(step_node, scope.having(variable))
+    step = scope.statement.compile_query(step_node, scope.with_common(variable))
     options = compile_optional(common.options or t.ObjectOf([]), scope)
     over_rows, slot = scope.over_rows()
     cycle = [compile_expression(key, over_rows) for key in common.cycle or ()]
@@ -77,28 +79,34 @@ def _references(node: t.Node, name: str) -> int:
     return terms or int(isinstance(node, t.Query) and any(map(is_name, t.walk(node))))
 
 
-def _split(common: t.Common) -> tuple[t.Query, t.Query, bool]:
-    def refuse(what: str, code: int = 3300) -> QueryError:
-        return QueryError(f"The recursive query {common.name} {what}.", code, common.at)
+def _refusal(common: t.Common, what: str, code: int = 3300) -> QueryError:
+    return QueryError(f"The recursive query {common.name} {what}.", code, common.at)
 
-    query = common.value
-    body = query.body if isinstance(query, t.Query) else None
-    if not (isinstance(query, t.Query) and isinstance(body, t.Compound)):
-        raise refuse("must be: anchor UNION [ALL] step")
-    if not body.operators[-1].startswith("UNION"):
-        raise refuse("must be: anchor UNION [ALL] step")
-    start = t.Compound(body.operators[:-1], body.operands[:-1])
-    anchor = t.Query(query.commons, start, [], t.Paging())
-    step = t.Query(query.commons, body.operands[-1], [], t.Paging())
+
+def _check_clauses(node: t.Node, common: t.Common) -> None:
+    if isinstance(node, t.Query):
+        if node.order or node.paging.limit or node.paging.offset:
+            raise _refusal(common, "cannot have ORDER BY, LIMIT or OFFSET")
+        _check_clauses(node.body, common)
+    elif isinstance(node, t.Compound):
+        for operand in node.operands:
+            _check_clauses(operand, common)
+    elif isinstance(node, t.Block):
+        if node.projection.distinct or is_grouped(node, []):
+            raise _refusal(common, "cannot have DISTINCT, grouping or aggregates")
+        if any(link.side != "INNER" for link in node.links):
+            raise _refusal(common, "cannot have an outer join")
+
+
+def _split(common: t.Common) -> tuple[t.Query, t.Query, bool]:
+    match common.value:
+        case t.Query(commons, t.Compound([*operators, last], [*operands, final])) if (
+            "UNION" in last
+        ):
+            anchor = t.Query(commons, t.Compound(operators, operands), [], t.Paging())
+            step = t.Query(commons, final, [], t.Paging())
+        case _:
+            raise _refusal(common, "must be: anchor UNION [ALL] step")
     if _references(anchor, common.name) or _references(step, common.name) > 1:
-        raise refuse("may refer to itself once, and only after UNION", 3301)
-    for node in (query, *body.operands):
-        while isinstance(node, t.Query):
-            if node.order or node.paging.limit or node.paging.offset:
-                raise refuse("cannot have ORDER BY, LIMIT or OFFSET")
-            node = node.body
-        if isinstance(node, t.Block) and (node.projection.distinct or is_grouped(node, [])):
-            raise refuse("cannot have DISTINCT, grouping or aggregates")
-        if isinstance(node, t.Block) and any(link.side != "INNER" for link in node.links):
-            raise refuse("cannot have an outer join")
-    return anchor, step, body.operators[-1] == "UNION"
+        raise _refusal(common, "may refer to itself once, and only after UNION", 3301)
+    return anchor, step, last == "UNION"

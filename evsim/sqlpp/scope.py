@@ -76,6 +76,7 @@ class Compilation:
 class Scope(Struct, frozen=True):
     statement: Compilation
     names: dict[str, Variable] = {}
+    commons: dict[str, Variable] = {}  # Those of WITH clauses.
     terms: tuple[Variable, ...] = ()  # Of the innermost block.
     # After GROUP BY: the slots of the group keys, and the slots that may no longer be read.
     groups: dict[Hashable, int] = {}
@@ -92,6 +93,13 @@ class Scope(Struct, frozen=True):
 
     def having(self, *variables: Variable) -> "Scope":
         return self.but(names=self.names | {variable.name: variable for variable in variables})
+
+    def check_unused(self, name: str, at: int, code: int = 4020) -> None:
+        if name in self.commons:
+            raise QueryError(f"{name} is already a name in a WITH clause.", code, at)
+
+    def with_common(self, common: Variable) -> "Scope":
+        return self.having(common).but(commons=self.commons | {common.name: common})
 
     def with_term(self, term: Variable, at: int = 0) -> "Scope":
         if any(other.name == term.name for other in self.terms):
@@ -157,7 +165,7 @@ class Scope(Struct, frozen=True):
 
 
 def _spelling(node: t.Node) -> Hashable:
-    def plain(part: Any) -> Hashable:
+    def plain(part: Any) -> Any:
         if isinstance(part, list):
             return tuple(map(plain, part))
         return type(part) if isinstance(part, t.Node) else (type(part), part)

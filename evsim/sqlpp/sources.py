@@ -103,7 +103,9 @@ class Source:
         if node.keys and by_key:
             raise QueryError("A term takes USE KEYS or ON KEYS, not both.", 3000, node.at)
         keys = on.expression if on and on.kind == "KEYS" else node.keys
-        given = keys if keyspace else node.source
+        given = keys if keyspace else self._common(link) or node.source
+        if not (isinstance(node.source, t.Identifier) and node.source.name == alias):
+            scope.check_unused(alias, node.at)
         source = compile_expression(given, scope) if given else None
         term = self._statement.term(alias, bool(node.alias), keyspace)
         if link.kind == "UNNEST":
@@ -121,6 +123,20 @@ class Source:
             key = t.Field(t.Call("META", [t.Identifier(str(on.alias))]), "id")
             equality = t.Operation("=", [on.expression, key])
             stage.matching = _conditions(equality, self.scope.but(terms=(term,)))
+
+    def _common(self, link: t.Link) -> t.Slot | None:
+        """The WITH name that a term reads, which `FROM name` may have hidden behind one row."""
+        node, scope = link.term.source, self.scope
+        if link.kind == "UNNEST" or not isinstance(node, t.Identifier):
+            return None
+        common = scope.commons.get(node.name)
+        if common and scope.names[node.name] not in (common, *scope.terms):
+            raise QueryError(
+                f"{node.name} is both a WITH name and an outer alias. Rename the alias with AS.",
+                4020,
+                node.at,
+            )
+        return common and t.Slot(common.slot, common.name)
 
     def _turn_round(self, link: t.Link) -> None:
         """Make `a RIGHT JOIN b` into `b LEFT JOIN a`."""
@@ -249,6 +265,7 @@ def compile_lets(lets: list[t.Let], scope: Scope) -> tuple[list[tuple[Variable, 
         if let.name in taken:
             raise QueryError(f"The name {let.name} is used twice.", 4020, let.at)
         taken.add(let.name)
+        scope.check_unused(let.name, let.at)
         value = compile_expression(let.value, scope)
         variable = scope.statement.variable(let.name)
         scope = scope.having(variable)

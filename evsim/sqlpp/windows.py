@@ -210,7 +210,7 @@ def _nth(eligible: list[int], frame: list[range], nth: int, backwards: bool) -> 
 def _aggregated(
     run: Run, aggregate: Aggregate, values: list[Value], frames: list[list[range]]
 ) -> list[Value]:
-    """The aggregate of each frame. One that only adds rows to the last is not gone through again."""
+    """The aggregate of each frame, carried on from the last where that only gains rows."""
     name = aggregate.call.name
     runs_on = name in ("COUNT", "COUNTN", "SUM", "AVG", "MEAN", "MIN", "MAX")
     runs_on &= aggregate.call.quantifier != "DISTINCT"

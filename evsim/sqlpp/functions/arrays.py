@@ -64,10 +64,10 @@ def contains_all(array: Array, values: Array) -> bool:
     return _findable(array).issuperset(map(identity, values))
 
 
-@function("ARRAY_BINARY_SEARCH", "array valued")
+@function("ARRAY_BINARY_SEARCH", "array any")
 def binary_search(array: Array, value: Value) -> int:
     index = bisect_left(array, collation(value), key=collation)
-    return index if index < len(array) and equals(array[index], value) else -1
+    return index if index < len(array) and collation(array[index]) == collation(value) else -1
 
 
 @function("ARRAY_PUT", "array valued+")
@@ -137,7 +137,8 @@ def count_off(start: float, end: float, step: float = 1) -> Array:
     if not count > 0:
         return []
     check_elements(count)
-    result, value = [], start
+    result: Array = []
+    value = start
     while (value < end if step > 0 else value > end) and len(result) <= math.ceil(count):
         result.append(value)
         value = number(value + step)

@@ -18,7 +18,7 @@ from evsim.sqlpp.functions.moments import (
     zone_named,
 )
 from evsim.sqlpp.functions.registry import Implementation, function
-from evsim.sqlpp.run import Run, check_elements
+from evsim.sqlpp.run import Run, check_elements, unsupported
 from evsim.sqlpp.values import INT64, Value, double, number
 
 _MONTHS = {"millennium": 12_000, "century": 1200, "decade": 120, "year": 12, "quarter": 3}
@@ -255,21 +255,27 @@ def millis_range(start: float, end: float, part: str, step: int = 1) -> list[flo
     return list(map(_millis, _range(_at(start), _at(end), part, step)))
 
 
-@dated("DURATION_TO_STR", "number")
-def duration_text(duration: float) -> str:
+@dated("DURATION_TO_STR", "number string?")
+def duration_text(duration: float, style: str = "default") -> str:
     if not abs(double(duration)) < INT64:
         raise BadDate("The duration is out of range")
-    ns = abs(int(duration))
+    ns, sign = abs(int(duration)), "-" if duration <= -1 else ""
+    if style in ("seconds", "compatible"):
+        return f"{sign}{ns // SECOND}.{ns % SECOND:09}" + ("s" if style == "compatible" else "")
+    if style not in ("default", "legacy"):
+        raise unsupported(f"The duration style {style!r:.60}")
     unit = next((u for u in ("s", "ms", "\u00b5s", "ns") if ns >= _UNITS[u]), "s")
     minutes, ns = divmod(ns, 60 * SECOND)
     hours = f"{minutes // 60}h" if minutes >= 60 else ""
     whole_units, fraction = divmod(ns * SECOND // _UNITS[unit], SECOND)
     last = f"{whole_units}.{fraction:09}".rstrip("0").rstrip(".") + unit
-    return ("-" if duration <= -1 else "") + hours + (f"{minutes % 60}m" if minutes else "") + last
+    return sign + hours + (f"{minutes % 60}m" if minutes else "") + last
 
 
 @dated("STR_TO_DURATION", "string")
 def duration_of(text: str) -> int:
+    if clock := re.fullmatch(r"([+-]?)(?:(\d++):(\d++):)?([\d.]++)", text):
+        text = "{}{}h{}m{}s".format(*clock.groups("0"))
     piece = rf"(\d{{1,19}}+(?:\.\d{{0,19}}+)?+|\.\d{{1,19}}+)({'|'.join(_UNITS)})"
     if len(text) > 200 or not re.fullmatch(rf"[+-]?(?:0|(?:{piece})++)", text, re.ASCII):
         raise BadDate(f"{text!r:.60} is not a duration such as 1h2m3.5s")

@@ -4,7 +4,6 @@ from base64 import b64decode, b64encode
 
 from evsim.sqlpp.functions.registry import function
 from evsim.sqlpp.values import (
-    MISSING,
     NUMBERS,
     Value,
     from_utf8,
@@ -20,7 +19,7 @@ function("ENCODED_SIZE", "any")(lambda value: len(utf8(json_text(value))))
 
 @function("DECODE_JSON JSON_DECODE", "string")
 def decode_json(text: str) -> Value:
-    return parse_json(utf8(text)) if text.strip() else MISSING
+    return parse_json(utf8(text))
 
 
 @function("POLY_LENGTH", "valued", shallow=True)

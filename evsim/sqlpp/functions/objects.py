@@ -20,10 +20,12 @@ Object = dict[str, Value]
 
 function("OBJECT_LENGTH", "object", shallow=True)(len)
 function("OBJECT_NAMES", "object")(sorted)
-function("OBJECT_VALUES", "object")(lambda source: [value for _, value in members(source)])
+function("OBJECT_VALUES OBJECT_INNER_VALUES", "object")(
+    lambda source: [value for _, value in members(source)]
+)
 
 
-@function("OBJECT_PAIRS", "object")
+@function("OBJECT_PAIRS OBJECT_INNER_PAIRS", "object")
 def pairs(source: Object) -> list[Object]:
     return [{"name": name, "val": value} for name, value in members(source)]
 
