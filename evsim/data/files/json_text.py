@@ -2,15 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from itertools import count
 from typing import Any, NoReturn
+
+import msgspec
 
 from evsim.data.files.row import Row
 from evsim.errors import FileError
 
 _SPACE = re.compile(r"[ \t\n]*")
 _COMMA = re.compile(r"[ \t\n]*,[ \t\n]*")
-_LINES_OF_ARRAYS = re.compile(r"\[[^\n]*\][ \t]*\n\s*[^\s,\]]")
+_LINES_OF_ARRAYS = re.compile(r"\[[^\n]*\][ \t]*\n\s*[^\s,\]}]")
 _HINTS = (
     ("```", "Remove the Markdown code fence."),
     ("//", "JSON has no comments: remove it."),
@@ -25,6 +28,7 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 _decode = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode
+_decode_whole = msgspec.json.Decoder().decode
 
 
 def json_rows(text: str, name: str, *, split_array: bool = True) -> Iterator[Row]:
@@ -33,6 +37,8 @@ def json_rows(text: str, name: str, *, split_array: bool = True) -> Iterator[Row
     listed = split_array and text.startswith("[", start) and not _LINES_OF_ARRAYS.match(text, start)
     if listed:
         start = _skip(text, start + 1)
+    elif split_array:
+        start = yield from _whole_lines(text)
     line, counted, size = 1, 0, len(text)
     more = not text.startswith("]", start) if listed else start < size
     while more:
@@ -54,6 +60,23 @@ def json_rows(text: str, name: str, *, split_array: bool = True) -> Iterator[Row
             raise _invalid(text, start, name, "expected ',' or ']'")
         if (start := _skip(text, start + 1)) < size:
             raise _invalid(text, start, name, "text follows the array")
+
+
+def _whole_lines(text: str) -> Generator[Row, None, int]:
+    """The quick way through plain JSON lines. Returns where the general reader must take over."""
+    start = 0
+    for line in count(1):
+        end = text.find("\n", start)
+        if end < 0:
+            break
+        if body := text[start:end].strip(" \t"):
+            try:
+                value = _decode_whole(body)
+            except (ValueError, RecursionError, msgspec.DecodeError):
+                break
+            yield Row(line, value, body)
+        start = end + 1
+    return _skip(text, start)
 
 
 def members(text: str) -> Iterator[tuple[str, str]]:

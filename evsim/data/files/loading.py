@@ -1,6 +1,5 @@
 """Loading a collection: every row is read and checked before the first is written."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from random import Random
@@ -13,6 +12,7 @@ from evsim.data.files.keys import KeyRule, key_maker, key_text
 from evsim.data.files.reading import read_rows
 from evsim.data.files.row import Row, Rows
 from evsim.data.files.saving import KEY_FIELD, unwrap, without
+from evsim.data.files.warning import warn
 from evsim.data.store import Store
 from evsim.errors import (
     EvsimError,
@@ -34,12 +34,7 @@ def load(
     **options: Any,
 ) -> int:
     """Upsert every document, or none, and return how many keys were written."""
-    state = random.getstate()
-    try:
-        bodies = _checked_bodies(store, keyed_rows(data, key, random=random, **options))
-    except BaseException:
-        random.setstate(state)
-        raise
+    bodies = _checked_bodies(store, keyed_rows(data, key, random=random, **options))
     upsert = store.upsert
     for name, body in bodies.items():
         upsert(name, body, expiry)
@@ -110,10 +105,9 @@ def _checked_bodies(store: Store, rows: Rows) -> dict[str, Body]:
         bodies[key] = body
         count += 1
     if first_repeat:
-        warnings.warn(
+        warn(
             f"{first_repeat} The last row with each key is kept: {len(bodies):,} of {count:,}. "
-            'To keep them all, make the keys differ, as in key="%id%_#MONO_INCR#".',
-            stacklevel=4,
+            'To keep them all, make the keys differ, as in key="%id%_#MONO_INCR#".'
         )
     return bodies
 

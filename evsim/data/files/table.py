@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from typing import Any
 from evsim import limits
 from evsim.data.files.cells import NotNumbers, as_text, typed
 from evsim.data.files.row import Row, Rows
+from evsim.data.files.warning import warn
 from evsim.errors import FileError, InvalidArgumentException, LimitError
 
 _SEPARATORS = ",\t;|"
@@ -52,10 +52,9 @@ def table_rows(
             fields[field] = typed(cells, decimal) if infer_types else as_text(cells)
         except NotNumbers as doubt:
             fields[field] = as_text(cells)
-            warnings.warn(
+            warn(
                 f"{name}, line {lines[doubt.index]}: {cells[doubt.index][:40]!r} {doubt.reason}, "
-                f"so all of column {field!r} stays text.",
-                stacklevel=5,
+                f"so all of column {field!r} stays text."
             )
     return Rows(column_rows(fields, lines), f"{name}, line", header)
 

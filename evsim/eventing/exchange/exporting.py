@@ -9,6 +9,7 @@ from evsim.data.files.text import FilePath, write_text
 from evsim.data.keyspace import Keyspace
 from evsim.eventing.bindings import BucketBinding, Constant, Url
 from evsim.eventing.definition import Definition
+from evsim.eventing.exchange.server import SECRET_OF
 from evsim.eventing.secrets import MASK, mask_url
 
 
@@ -65,9 +66,11 @@ def _url(alias: str, url: Url) -> dict[str, Any]:
         "hostname": mask_url(url.address),
         "auth_type": url.auth_type,
         "username": url.username,
-        # A server would take the mask for the secret, so an empty one stays empty.
-        "password": url.password and MASK,
-        "bearer_key": url.bearer_key and MASK,
+        # A server would take the mask for the secret, so an empty or unused one is left empty.
+        **{
+            name: MASK if name == SECRET_OF.get(url.auth_type) and getattr(url, name) else ""
+            for name in ("password", "bearer_key")
+        },
         "allow_cookies": bool(url.allow_cookies),
         "validate_ssl_certificate": bool(url.validate_ssl_certificate),
     }

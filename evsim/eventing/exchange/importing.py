@@ -1,6 +1,5 @@
 """From an exported file to checked definitions."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,7 +8,8 @@ import msgspec
 from evsim import limits
 from evsim.data import values
 from evsim.data.files.json_text import json_rows
-from evsim.data.files.text import FilePath, as_path, read_text
+from evsim.data.files.text import FilePath, read_text
+from evsim.data.files.warning import warn
 from evsim.data.keyspace import DEFAULT, WILDCARD, Keyspace
 from evsim.errors import EvsimError, FileError, FunctionError
 from evsim.eventing.bindings import Binding, Constant, Read, ReadWrite, Url
@@ -26,25 +26,22 @@ _DROPPED_SETTINGS = """
 _DROPPED_FIELDS = """
     function_id function_instance_id handlerid handleruuid id src_mutation using_doc_timer
     using_timer"""
-_SECRET_OF = {"basic": "password", "digest": "password", "bearer": "bearer_key"}
 
 
 def read_definitions(path: FilePath) -> list[Definition]:
     """Every Function in an export. One that a server would refuse fails the whole file."""
-    if as_path(path).suffix.lower() == ".js":
-        raise FileError(
-            f"{path} is handler code, not an export, so it names no source or bindings. "
-            "Pass its text to sim.create_function."
-        )
     definitions: dict[str, Definition] = {}
     for row in json_rows(read_text(path, limit=limits.FUNCTION_FILE_BYTES), str(path)):
         where = f"{path}, the Function on line {row.number}"
         try:
+            msgspec.json.encode(row.value)  # Refuses half of a surrogate pair, wherever it is.
             definition = _definition(row.value)
         except msgspec.ValidationError as error:
             raise FileError(f"{where}: {error}. Correct it, or export it again.") from None
         except UnicodeError:
             raise FileError(f"{where}: some of its text is not valid Unicode.") from None
+        except RecursionError:
+            raise FileError(f"{where}: it is nested too deeply.") from None
         except EvsimError as error:
             error.args = (f"{where}: {error}",)
             raise
@@ -54,7 +51,7 @@ def read_definitions(path: FilePath) -> list[Definition]:
         raise FileError(f"{path} holds no Functions. Export them again.")
     for definition in definitions.values():
         for message in _lost_secrets(definition):
-            warnings.warn(message, stacklevel=3)
+            warn(message)
     return list(definitions.values())
 
 
@@ -139,7 +136,7 @@ def _bucket(entry: server.BucketEntry, source_bucket: str) -> Binding:
 def _url(entry: server.UrlEntry) -> Url:
     # 8.0 masks both secrets even when they are empty.
     password, bearer_key = (
-        "" if given == MASK and _SECRET_OF.get(entry.auth_type) != name else given or ""
+        "" if given == MASK and server.SECRET_OF.get(entry.auth_type) != name else given or ""
         for name, given in (("password", entry.password), ("bearer_key", entry.bearer_key))
     )
     return Url(
@@ -156,7 +153,7 @@ def _url(entry: server.UrlEntry) -> Url:
 def _lost_secrets(definition: Definition) -> Iterator[str]:
     for alias, url in definition.bindings.items():
         if isinstance(url, Url):
-            secret = _SECRET_OF.get(url.auth_type)
+            secret = server.SECRET_OF.get(url.auth_type)
             if secret and getattr(url, secret) in (MASK, ""):
                 lost = f"its {secret} as {getattr(url, secret)!r}"
             elif MASK in url.address:
@@ -164,7 +161,7 @@ def _lost_secrets(definition: Definition) -> Iterator[str]:
             else:
                 continue
             yield (
-                f"{definition.location}: URL binding {alias!r} arrived with {lost}, because exports "
-                "leave secrets out, and curl() will send just that. If your endpoint checks it, "
-                f"bind {alias!r} to a new evsim.Url."
+                f"{definition.location}: URL binding {alias!r} arrived with {lost}, because "
+                "exports leave secrets out, and curl() will send just that. If your endpoint "
+                f"checks it, bind {alias!r} to a new evsim.Url."
             )

@@ -4,6 +4,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+# The field of a URL binding that each auth_type sends.
+SECRET_OF = {"basic": "password", "digest": "password", "bearer": "bearer_key"}
+
 Name = Annotated[str, Meta(min_length=1)]
 
 
