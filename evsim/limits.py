@@ -61,6 +61,7 @@ QUERY_NAMES = 1_000
 QUERY_ARRAY_LENGTH = 1_000_000
 QUERY_STRING_CHARACTERS = 32 * MIB
 QUERY_PATTERN_CHARACTERS = 10_000
+QUERY_DATE_FORMAT_CHARACTERS = 500
 # A step is about one value built or compared. The data that a statement reads earns it more.
 QUERY_STEPS = 5_000_000
 QUERY_STEPS_PER_DOCUMENT = 2_000
@@ -72,3 +73,9 @@ QUERY_CACHED_CHARACTERS = 10_000
 QUERY_WARNINGS = 16
 QUERY_SHOWN_ROWS = 50
 INDEXES_PER_COLLECTION = 16
+
+# Views, evsim's: a frame past this is refused; a figure or table shows this much, and says so.
+HISTORY_CELLS = 20_000_000
+PLOTTED_KEYSPACES = 12
+SHOWN_ROWS = 20
+SHOWN_CHARACTERS = 200

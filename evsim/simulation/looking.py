@@ -2,25 +2,76 @@
 
 from typing import TYPE_CHECKING
 
+from evsim.clock import Duration
+from evsim.errors import InvalidArgumentException
 from evsim.simulation.handle import Handle, Part, locked
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
     from evsim.data.store import Store
     from evsim.eventing.function import Function
+    from evsim.recording import Table
+    from evsim.views.selection import Keyspaces, Moment
 
 
 class SimulationViews(Handle):
     @locked
+    def history(
+        self,
+        every: Duration | None = None,
+        readable: bool = False,
+        *,
+        keyspaces: "Keyspaces | None" = None,
+    ) -> "pd.DataFrame":
+        """Item counts by simulated time, a column for each keyspace. Each holds until the next.
+
+        There is a row for each instant at which a count changed, or one for each `every`.
+        `readable=True` leaves out documents that have expired but are still stored.
+        """
+        from evsim.views import history
+
+        return history.of_keyspaces(self._engine, every, readable, keyspaces)
+
+    @locked
+    def plot(
+        self,
+        keyspaces: "Keyspaces | None" = None,
+        start: "Moment | None" = None,
+        end: "Moment | None" = None,
+        ax: "Axes | None" = None,
+        *,
+        scale: str = "auto",
+    ) -> "Axes":
+        """Draw item counts over simulated time, by default for the keyspaces that Functions use.
+
+        `start` and `end` are instants, or durations from the simulation's start. `scale` is
+        "linear" or "log"; "auto" chooses "log" only where metadata would dwarf the data.
+        """
+        from evsim.views.counts import CountPlot
+
+        return CountPlot(self._engine, ax).update(keyspaces, start, end, scale)
+
+    @locked
     def http_calls(self) -> "pd.DataFrame":
         """Every `curl()` call, with credentials masked."""
-        return self._engine.endpoints.calls.to_frame()
+        return _frame(self._engine.endpoints.calls)
 
 
 class CollectionViews(Part):
     def _live(self) -> "Store":
         raise NotImplementedError
+
+    @locked
+    def to_frame(self, *, meta: bool = False, limit: int | None = None) -> "pd.DataFrame":
+        """The readable documents, indexed by key, with a column for each top-level field.
+
+        A body that is not an object goes under `value`. `meta=True` adds the expiry and CAS.
+        """
+        from evsim.views import tables
+
+        return tables.documents(self._live(), meta=meta, limit=_checked(limit))
 
 
 class FunctionViews(Part):
@@ -29,9 +80,38 @@ class FunctionViews(Part):
     @locked
     def logs(self) -> "pd.DataFrame":
         """The application log: `time`, `message`."""
-        return self._function.logs.to_frame()
+        return _frame(self._function.logs)
 
     @locked
     def errors(self) -> "pd.DataFrame":
         """Uncaught exceptions and timeouts: `time`, `key`, `line`, `message`."""
-        return self._function.errors.to_frame().astype({"line": "Int64"})
+        return _frame(self._function.errors).astype({"line": "Int64"})
+
+    @locked
+    def timers(self, *, limit: int | None = None) -> "pd.DataFrame":
+        """Pending timers, soonest first: `due`, `fires`, `callback`, `reference`, `context`, `key`.
+
+        `fires` is the scan that will find the timer, and is missing while the Function is paused.
+        """
+        from evsim.views import tables
+
+        return tables.timers(self._function, _checked(limit))
+
+    @locked
+    def history(self, every: Duration | None = None) -> "pd.DataFrame":
+        """Running totals of calls, the backlog, delays and metadata by kind, by simulated time."""
+        from evsim.views import history
+
+        return history.of_function(self._function, every)
+
+
+def _frame(table: "Table") -> "pd.DataFrame":
+    from evsim.views.frame import as_frame
+
+    return as_frame(table.to_frame())
+
+
+def _checked(limit: int | None) -> int | None:
+    if limit is not None and not (hasattr(limit, "__index__") and limit >= 0):
+        raise InvalidArgumentException(f"limit is a whole number of rows, not {limit!r:.80}.")
+    return limit

@@ -1,0 +1,172 @@
+"""The plot of documents in each keyspace over simulated time."""
+
+from io import BytesIO
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Polygon
+from PIL import Image
+
+from evsim import limits
+from evsim.clock import SECOND
+from evsim.errors import InvalidArgumentException
+from evsim.eventing.engine import Engine
+from evsim.views import selection, theme
+from evsim.views.marks import Marks
+from evsim.views.palette import GREY
+from evsim.views.selection import Keyspaces, Moment
+from evsim.views.series import Counts, Reader, all_functions
+from evsim.views.steps import Steps
+
+SCALES = ("auto", "linear", "log")
+_DWARFED = 25  # Metadata this many times larger than the data would flatten it on a linear axis.
+
+
+class CountPlot:
+    """Draws on an Axes, and at each `update` moves the same lines."""
+
+    def __init__(self, engine: Engine, ax: Axes | None = None, *, steady: bool = False) -> None:
+        """`steady` rounds the limits up, so that they seldom move while time plays."""
+        self._engine = engine
+        self._ax = ax
+        self._steady = steady
+        self._reader = Reader(engine)
+        self._marks: Marks | None = None
+        self._drawn: dict[str, tuple[Line2D, Polygon]] = {}
+        self._legend: list[Artist] = []
+        self._expired = Patch(label="expired, still stored", **_hatching(GREY))  # type: ignore[arg-type]
+
+    def update(
+        self,
+        keyspaces: Keyspaces | None = None,
+        start: Moment | None = None,
+        end: Moment | None = None,
+        scale: str = "auto",
+    ) -> Axes:
+        engine, clock = self._engine, self._engine.clock
+        if scale not in SCALES:
+            raise InvalidArgumentException(f'scale is "auto", "linear" or "log", not {scale!r}.')
+        start_ns, end_ns = selection.time_range(clock, start, end)
+        known_ns = min(end_ns, clock.now_ns)
+        everything = keyspaces is None
+        stores = (
+            selection.of_interest(engine)
+            if keyspaces is None
+            else selection.named(engine, keyspaces)
+        )
+        counts = {
+            path: Counts(*(part.between(start_ns, known_ns) for part in self._reader.counts(lives)))
+            for path, lives in stores.items()
+        }
+        peaks = {path: count.stored.peak() for path, count in counts.items()}
+        title = "Documents in each keyspace"
+        if everything and len(counts) > limits.PLOTTED_KEYSPACES:
+            largest = sorted(peaks, key=peaks.__getitem__)[-limits.PLOTTED_KEYSPACES :]
+            title = f"Documents in the {len(largest)} largest of {len(counts)} keyspaces"
+            counts = {path: count for path, count in counts.items() if path in largest}
+
+        ax = self._ax = self._ax or theme.new_axes()
+        if self._marks is None:
+            self._marks = Marks(ax, clock)
+            theme.style(ax, title)
+        ax.title.set_text(title)
+        for path in self._drawn.keys() - counts.keys():
+            for artist in self._drawn.pop(path):
+                artist.remove()
+        handles: list[Artist] = [self._draw(ax, path, count) for path, count in counts.items()]
+        handles += [self._expired] * any(count.expired.peak() for count in counts.values())
+        buckets = {store.bucket for path in counts for store in stores[path]}
+        handles += self._marks.update(all_functions(engine), buckets, start_ns, known_ns)
+        if handles != self._legend:
+            self._legend = handles
+            theme.legend(ax, handles)
+
+        peak: float = max(peaks.values(), default=0)
+        metadata = selection.metadata_paths(engine)
+        data_peak = max((peaks[path] for path in peaks if path not in metadata), default=0)
+        log = 0 < data_peak * _DWARFED < peak if scale == "auto" else scale == "log"
+        if self._steady:
+            peak = _round_up(peak)
+            if end is None:
+                span_s = max((end_ns - start_ns) / SECOND, 60)
+                end_ns = start_ns + round(max(theme.round_duration_s(span_s), span_s) * SECOND)
+        theme.time_axis(ax, clock, start_ns, end_ns)
+        theme.count_axis(ax, "documents", peak, log=log)
+        return ax
+
+    def _draw(self, ax: Axes, path: str, counts: Counts) -> Line2D:
+        if path not in self._drawn:
+            colour, dashes = theme.look(self._engine, path)
+            (line,) = ax.plot([], [], dashes, color=colour, label=path, drawstyle="steps-post")
+            # Unclipped and above the spines, so that a count of zero can be seen.
+            line.set(linewidth=1.8, clip_on=False, in_layout=False, markersize=4, zorder=3)
+            band = Polygon(np.zeros((0, 2)), **_hatching(colour))  # type: ignore[arg-type]
+            ax.add_artist(band)
+            self._drawn[path] = line, band
+        line, band = self._drawn[path]
+        stored = counts.stored.thinned(theme.BINS)
+        line.set_data(theme.seconds(self._engine.clock, stored.times), stored.values)
+        line.set(marker="o", markevery=[len(stored.times) - 1])
+        band.set_visible(counts.expired.peak() > 0)
+        if band.get_visible():
+            band.set_xy(self._outline(counts, stored))
+        return line
+
+    def _outline(self, counts: Counts, stored: Steps) -> np.ndarray:
+        """Along the stored count, and back along the readable one."""
+        times = np.union1d(stored.times, counts.expired.thinned(theme.BINS).times)
+        top = counts.stored.at(times)
+        x = theme.seconds(self._engine.clock, times).repeat(2)[1:]
+        edges = [edge.repeat(2)[:-1] for edge in (top, top - counts.expired.at(times))]
+        return np.column_stack([np.append(x, x[::-1]), np.append(edges[0], edges[1][::-1])])
+
+
+class LiveFigure:
+    """One Agg figure, redrawn as PNG for a widget. The caller holds the simulation's lock."""
+
+    def __init__(
+        self, engine: Engine, size: tuple[float, float] = (9.0, 3.0), dpi: int = 100
+    ) -> None:
+        self.figure = Figure(figsize=size, dpi=dpi, facecolor="white")
+        self._canvas = FigureCanvasAgg(self.figure)
+        width, height = size
+        # Fixed margins, in inches: a layout engine would double the cost of a frame.
+        self.figure.subplots_adjust(
+            left=0.9 / width, right=1 - 2.5 / width, bottom=0.5 / height, top=1 - 0.35 / height
+        )
+        ax = self.figure.add_subplot()
+        ax.xaxis.set_label_coords(0.5, -0.28 / (height - 0.85))
+        ax.yaxis.set_label_coords(-0.7 / (width - 3.4), 0.5)
+        self._plot = CountPlot(engine, ax, steady=True)
+
+    def png(
+        self,
+        keyspaces: Keyspaces | None = None,
+        start: Moment | None = None,
+        end: Moment | None = None,
+    ) -> bytes:
+        self._plot.update(keyspaces, start, end)
+        self._canvas.draw()  # type: ignore[no-untyped-call]
+        pixels = np.asarray(self._canvas.buffer_rgba())  # type: ignore[no-untyped-call]
+        picture = BytesIO()
+        Image.fromarray(pixels).convert("RGB").save(picture, "png", compress_level=1)
+        return picture.getvalue()
+
+
+def _hatching(colour: str) -> dict[str, object]:
+    return {
+        "facecolor": to_rgba(colour, 0.08),
+        "edgecolor": to_rgba(colour, 0.4),
+        "hatch": "///",
+        "linewidth": 0,
+    }
+
+
+def _round_up(count: float) -> float:
+    power = 10 ** (len(str(int(count))) - 1)
+    return float(next(power * step for step in (1, 2, 3, 4, 6, 8, 10) if power * step >= count))

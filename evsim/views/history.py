@@ -1,0 +1,63 @@
+"""History as frames indexed by simulated time."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from evsim import limits
+from evsim.clock import Clock, Duration, interval_ns
+from evsim.errors import LimitError
+from evsim.eventing.deployment import Deployment
+from evsim.eventing.engine import Engine
+from evsim.eventing.function import Function
+from evsim.views import selection
+from evsim.views.frame import Frame
+from evsim.views.series import Reader, all_stores
+from evsim.views.steps import Steps
+
+
+def of_keyspaces(
+    engine: Engine, every: Duration | None, readable: bool, keyspaces: selection.Keyspaces | None
+) -> Frame:
+    reader, columns, thinned = Reader(engine), {}, {}
+    chosen = all_stores(engine) if keyspaces is None else selection.named(engine, keyspaces)
+    for path, stores in chosen.items():
+        counts = reader.counts(stores)
+        columns[path] = counts.readable() if readable else counts.stored
+        thinned[path] = sum(g.dropped_readings for g in (*stores, *reader.overlays(stores)))
+    return _frame(engine.clock, columns, every, thinned)
+
+
+def of_function(function: Function, every: Duration | None) -> Frame:
+    reader = Reader(function.engine)
+    columns = {name: reader.of_function(function, name) for name in Deployment.fields}
+    thinned = sum(deployment.dropped_readings for deployment in function.deployments)
+    return _frame(function.engine.clock, columns, every, {function.location: thinned})
+
+
+def _frame(
+    clock: Clock, columns: Mapping[str, Steps], every: Duration | None, thinned: dict[str, int]
+) -> Frame:
+    if every is None:
+        ends = np.array([clock.start_ns, clock.now_ns])
+        times = np.sort(np.concatenate([ends, *(column.times for column in columns.values())]))
+        times = times[np.diff(times, prepend=-1) > 0]
+        _check_size(len(times), len(columns))
+    else:
+        span_ns = clock.now_ns - clock.start_ns
+        every_ns = min(interval_ns(every), span_ns + 1)
+        _check_size(span_ns // every_ns + 1, len(columns))
+        times = clock.start_ns + every_ns * np.arange(span_ns // every_ns + 1)
+    index = pd.DatetimeIndex(times.astype("datetime64[ns]"), tz="UTC", name="time")
+    frame: Frame = Frame({name: column.at(times) for name, column in columns.items()}, index=index)
+    frame.attrs["thinned"] = {name: count for name, count in thinned.items() if count}
+    return frame
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if rows * (columns + 1) > limits.HISTORY_CELLS:
+        raise LimitError(
+            f"This history would have {rows:,} rows of {columns} columns, and the limit is "
+            f"{limits.HISTORY_CELLS:,} cells. Give a longer every=, or fewer keyspaces=."
+        )

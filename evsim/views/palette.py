@@ -1,0 +1,41 @@
+"""Each keyspace's colour and line style, the same in every view of a simulation."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from evsim.eventing.engine import Engine
+from evsim.views.selection import metadata_paths
+from evsim.views.series import all_functions
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
+PURPLE, SKY, GREY = "#CC79A7", "#56B4E9", "#7F7F7F"
+COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY)
+DASHES = ("-", "--", "-.", ":")
+_METADATA_COLOURS = (GREY, "#8C6D31", "#7B68AE")
+
+_given: WeakKeyDictionary[Engine, dict[str, "Look"]] = WeakKeyDictionary()
+
+
+class Look(NamedTuple):
+    colour: str
+    dashes: str
+
+
+def look(engine: Engine, path: str) -> Look:
+    """The first source is blue, the first target vermilion, and metadata grey."""
+    given = _given.setdefault(engine, {})
+    if path not in given:
+        metadata = metadata_paths(engine)
+        definitions = (function.definition for function in all_functions(engine))
+        used = [k.path for d in definitions for k in (d.source, *d.writable()) if not k.is_wildcard]
+        for new in (*used, *metadata, path):
+            if new not in given:
+                colours = _METADATA_COLOURS if new in metadata else COLOURS
+                taken = sum(other.colour in colours for other in given.values())
+                given[new] = Look(colours[taken % len(colours)], DASHES[taken % len(DASHES)])
+    return given[path]
+
+
+def colour(engine: Engine, path: str) -> str:
+    return look(engine, path).colour
