@@ -20,6 +20,7 @@ SUBDOCUMENT_PATHS = 16
 # evsim's: input past these is refused.
 DOCUMENT_DEPTH = 500
 CODE_BYTES = 4 * MIB
+SWEEP_RUNS = 1_000_000
 
 # evsim's: a handler past these fails its event.
 HANDLER_REAL_S = 4.0
@@ -64,8 +65,10 @@ QUERY_PATTERN_CHARACTERS = 10_000
 QUERY_DATE_FORMAT_CHARACTERS = 500
 # A step is about one value built or compared. The data that a statement reads earns it more.
 QUERY_STEPS = 5_000_000
-QUERY_STEPS_PER_DOCUMENT = 2_000
-QUERY_STEPS_PER_CHARACTER = 4
+QUERY_STEPS_PER_DOCUMENT = 200
+QUERY_STEPS_PER_CHARACTER = 1
+QUERY_STEPS_FOR_PAIRS = 20_000_000  # At most, so that a few thousand documents can all be paired.
+QUERY_ROWS = 1_000_000  # Held at once, and ten more for each document read.
 
 # SQL++, evsim's: past these, the oldest or the rest is let go.
 QUERY_CACHED_STATEMENTS = 512
@@ -76,6 +79,8 @@ INDEXES_PER_COLLECTION = 16
 
 # Views, evsim's: a frame past this is refused; a figure or table shows this much, and says so.
 HISTORY_CELLS = 20_000_000
+PLOTTED_INTERVALS = 10_000
 PLOTTED_KEYSPACES = 12
+DRAWN_FUNCTIONS = 20
 SHOWN_ROWS = 20
 SHOWN_CHARACTERS = 200

@@ -59,6 +59,7 @@ def _refusal(what: str) -> Callable[..., t.Unsupported]:
 
 explain, advise, prepare, execute = map(_refusal, ["EXPLAIN", "ADVISE", "PREPARE", "EXECUTE"])
 system_keyspace = _refusal("A system: keyspace")
+sequence = _refusal("A sequence")
 flatten_keys = _refusal("An index key outside CREATE INDEX")
 
 # Queries
@@ -330,6 +331,9 @@ def _chain(operator: str, left: Expression, right: Expression) -> t.Operation:
 either, both, concatenate = partial(_chain, "OR"), partial(_chain, "AND"), partial(_chain, "||")
 negated, exists = partial(_operation, "NOT"), partial(_operation, "EXISTS")
 element, computed_field = partial(_operation, "[]"), partial(_operation, ".[]")
+
+
+caseless_computed_field = partial(_operation, ".[]i")
 
 
 def binary(left: Expression, operator: str, *rest: Expression | None) -> t.Operation:

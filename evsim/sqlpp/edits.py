@@ -99,8 +99,8 @@ def _path(node: t.Expression, scope: Scope) -> tuple[t.Expression, list[Step]]:
                 return node, steps[::-1]
             case t.Field(base, name, caseless):
                 steps.append((compile_expression(t.Literal(name), scope), caseless))
-            case t.Operation("[]" | ".[]", [base, step]):
-                steps.append((compile_expression(step, scope), False))
+            case t.Operation("[]" | ".[]" | ".[]i" as symbol, [base, step]):
+                steps.append((compile_expression(step, scope), symbol == ".[]i"))
             case _:
                 raise QueryError("Syntax error: SET and UNSET take a path.", 3000, node.at)
         node = base

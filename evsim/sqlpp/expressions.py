@@ -7,9 +7,10 @@ from typing import Any
 
 from evsim.data.document import Document
 from evsim.errors import QueryError, UnsupportedQueryError
-from evsim.sqlpp import functions, metadata
+from evsim.sqlpp import functions, metadata, predicates
 from evsim.sqlpp import tree as t
 from evsim.sqlpp.aggregates import AGGREGATES, WINDOW_FUNCTIONS
+from evsim.sqlpp.calls import check_count, operator_form
 from evsim.sqlpp.operators import OPERATORS, ORDERINGS
 from evsim.sqlpp.run import Evaluate, Row, unsupported
 from evsim.sqlpp.scope import VOLATILE, Scope
@@ -19,7 +20,6 @@ from evsim.sqlpp.values import (
     Value,
     descendants,
     field,
-    identity,
     is_valued,
     members,
     truth,
@@ -27,37 +27,6 @@ from evsim.sqlpp.values import (
 )
 
 _LOGICAL = {"AND", "OR", "NOT", "=", *ORDERINGS, "BETWEEN", "LIKE", "IN", "WITHIN"}
-_SHORT = 1000  # A string this long is compared without counting the work.
-_WORTH_HASHING = 8
-
-# Functions that are operators by another name, with how many arguments they take.
-_OPERATOR_FORMS = {
-    "ADD": ("+", 2, 99),
-    "SUB": ("-", 2, 2),
-    "MULT": ("*", 2, 99),
-    "DIV": ("/", 2, 2),
-    "MOD": ("%", 2, 2),
-    "POWER": ("^", 2, 2),
-    "NEG": ("NEGATIVE", 1, 1),
-    "SLICE": ("[:]", 2, 3),
-    "EQ": ("=", 2, 2),
-    "LT": ("<", 2, 2),
-    "LE": ("<=", 2, 2),
-    "GT": (">", 2, 2),
-    "GE": (">=", 2, 2),
-    "ISNULL": ("IS NULL", 1, 1),
-    "ISMISSING": ("IS MISSING", 1, 1),
-    "ISVALUED": ("IS VALUED", 1, 1),
-    "ISKNOWN": ("IS VALUED", 1, 1),
-    "ELEMENT": ("[]", 2, 2),
-    "FIELD": (".[]", 2, 2),
-    "BETWEEN": ("BETWEEN", 3, 3),
-    **{name: (name, 2, 99) for name in ("AND", "OR")},
-    **{name: (name, 2, 2) for name in ("LIKE", "IN", "WITHIN")},
-    **{name: (name, 1, 1) for name in ("NOT", "EXISTS")},
-}
-_NEGATED_FORMS = {"NE": "EQ", "ISNOTNULL": "ISNULL", "ISNOTMISSING": "ISMISSING"}
-_NEGATED_FORMS |= {"ISNOTVALUED": "ISVALUED", "ISNOTKNOWN": "ISVALUED"}
 
 
 def compile_expression(node: t.Expression, scope: Scope) -> Evaluate:
@@ -85,18 +54,6 @@ def compile_optional(node: t.Expression | None, scope: Scope, absent: Value = No
 def read(slot: int, scope: Scope) -> Evaluate:
     scope.statement.reads.append(slot)
     return operator.itemgetter(slot)
-
-
-def check_count(node: t.Call, fewest: int, most: float) -> None:
-    if not fewest <= len(node.arguments) <= most:
-        wanted = f"{fewest}" if fewest == most else f"{fewest} to {most}"
-        wanted = f"{fewest} or more" if most >= 99 else wanted
-        plural = "" if most == 1 == fewest else "s"
-        raise QueryError(
-            f"{node.name} takes {wanted} argument{plural}, not {len(node.arguments)}.",
-            3000,
-            node.at,
-        )
 
 
 def _literal(node: t.Literal, scope: Scope) -> Evaluate:
@@ -144,8 +101,10 @@ def _field(node: t.Field, scope: Scope) -> Evaluate:
     if node.caseless:
         return lambda row: field(row[0].weigh(base(row)), name, True)
 
+    slot = inner.index if isinstance(inner, t.Slot) and not scope.groups else 0
+
     def member(row: Row) -> Value:
-        value = base(row)
+        value = row[slot] if slot else base(row)
         return value.get(name, MISSING) if type(value) is dict else MISSING
 
     return member
@@ -213,11 +172,13 @@ def _operation(node: t.Operation, scope: Scope) -> Evaluate:
     else:
         operands = [compile_expression(each, scope) for each in node.operands]
     if symbol in ("AND", "OR"):
-        return _logic(symbol == "OR", operands)
+        return predicates.logic(symbol == "OR", operands)
     if symbol == "=" or symbol in ORDERINGS:
-        return _comparison(symbol, *operands)
+        if isinstance(constant := node.operands[1], t.Literal):
+            return predicates.comparison_with(constant.value, symbol, operands[0])
+        return predicates.comparison(symbol, *operands)
     if symbol == "IN":
-        return _membership(*operands)
+        return predicates.membership(*operands)
     if symbol in ("LIKE", "||"):
         return _located(OPERATORS[symbol], operands, node.at)
     apply, first, last = OPERATORS[symbol], operands[0], operands[-1]
@@ -235,55 +196,6 @@ def _located(apply: Callable[..., Value], operands: list[Evaluate], at: int) -> 
         except QueryError as error:
             error.position = at if error.position is None else error.position
             raise
-
-    return evaluate
-
-
-def _logic(decisive: bool, operands: list[Evaluate]) -> Evaluate:
-    stronger = None if decisive else MISSING  # Of the two unknowns.
-
-    def evaluate(row: Row) -> Value:
-        verdict: Value = not decisive
-        for operand in operands:
-            value = operand(row)
-            if value is None or value is MISSING:
-                verdict = verdict if verdict is stronger else value
-            elif (value if type(value) is bool else truth(value)) is decisive:
-                return decisive
-        return verdict
-
-    return evaluate
-
-
-def _comparison(symbol: str, left: Evaluate, right: Evaluate) -> Evaluate:
-    general, holds = OPERATORS[symbol], ORDERINGS.get(symbol, operator.eq)
-
-    def evaluate(row: Row) -> Value:
-        a, b = left(row), right(row)
-        kind = type(a)
-        if kind is str:
-            if type(b) is str and len(a) < _SHORT:
-                return holds(a, b)
-        elif (kind is int or kind is float) and type(b) in (int, float) and a == a and b == b:
-            return holds(a, b)
-        return general(row[0], a, b)
-
-    return evaluate
-
-
-def _membership(left: Evaluate, right: Evaluate) -> Evaluate:
-    among = OPERATORS["IN"]
-
-    def evaluate(row: Row) -> Value:
-        run, value, array = row[0], left(row), right(row)
-        if type(array) is not list or len(array) < _WORTH_HASHING or type(value) not in (str, int):
-            return among(run, value, array)
-        known = run.memo.get(evaluate)
-        if known is None or known[0] is not array:
-            run.spend(len(array))
-            atoms = {identity(each) for each in array if type(each) not in CONTAINERS}
-            known = run.memo[evaluate] = array, atoms, [u for u in (None, MISSING) if u in array]
-        return value in known[1] or among(run, value, known[2])
 
     return evaluate
 
@@ -308,7 +220,7 @@ def _call(node: t.Call, scope: Scope) -> Evaluate:
         return _meta(node, scope, metadata.everything, None)
     if name in ("UNNEST_POS", "UNNEST_POSITION"):
         return _unnest_position(node, scope)
-    if operation := _operator_form(node):
+    if operation := operator_form(node):
         return _operation(operation, scope)
     function = functions.find(name)
     if function is None:
@@ -321,20 +233,6 @@ def _call(node: t.Call, scope: Scope) -> Evaluate:
         scope.statement.reads.append(VOLATILE)
     operands = [compile_expression(argument, scope) for argument in node.arguments]
     return _located(function.bind(len(operands)), operands, node.at)
-
-
-def _operator_form(node: t.Call) -> t.Operation | None:
-    name = node.name.replace("_", "") if node.name.startswith("IS_") else node.name
-    form = _OPERATOR_FORMS.get(_NEGATED_FORMS.get(name, name))
-    if form is None:
-        return None
-    symbol, fewest, most = form
-    check_count(node, fewest, most)
-    count = 2 if most == 99 else most
-    operation = t.Operation(symbol, node.arguments[:count], at=node.at)
-    for argument in node.arguments[count:]:
-        operation = t.Operation(symbol, [operation, argument], at=node.at)
-    return t.Operation("NOT", [operation]) if name in _NEGATED_FORMS else operation
 
 
 def _unnest_position(node: t.Call, scope: Scope) -> Evaluate:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from evsim.errors import QueryError
 from evsim.sqlpp import tree as t
 from evsim.sqlpp.aggregates import AGGREGATES
-from evsim.sqlpp.expressions import check_count, compile_condition, compile_expression, read
+from evsim.sqlpp.calls import check_count
+from evsim.sqlpp.expressions import compile_condition, compile_expression, read
 from evsim.sqlpp.run import Evaluate, Row
 from evsim.sqlpp.scope import Scope
 from evsim.sqlpp.sources import Loop, Source, compile_lets
@@ -122,6 +123,7 @@ class Groups:
             group = groups.get(tuple(name))
             if group is None:
                 run.spend(len(row))
+                run.check_rows(len(groups) + 1)
                 group = groups[tuple(name)] = row.copy(), [[] for _ in arguments]
             for values, argument in zip(group[1], arguments, strict=True):
                 values.append(argument(row))

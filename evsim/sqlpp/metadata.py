@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from evsim.data import xattrs
 from evsim.data.document import Document
-from evsim.data.keyspace import DEFAULT
 from evsim.data.values import decode
 from evsim.sqlpp.values import MISSING, Value
 
@@ -14,9 +13,7 @@ FIELDS: dict[str, Callable[[Document], Value]] = {
     "expiration": lambda document: document.expiry,
     "flags": lambda document: 0,
     "type": lambda document: "json" if isinstance(document.body, str) else "base64",
-    "keyspace": lambda document: (
-        "default:" + document.keyspace.removesuffix(f".{DEFAULT}.{DEFAULT}").replace("`", "")
-    ),
+    "keyspace": lambda document: "default:" + document.keyspace.replace("`", ""),
 }
 
 

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from evsim.sqlpp import patterns
@@ -16,6 +17,7 @@ from evsim.sqlpp.values import (
     descendants,
     double,
     equals,
+    field,
     identity,
     is_valued,
     number,
@@ -135,10 +137,10 @@ def element(run: Run, array: Value, index: Value) -> Value:
     )
 
 
-def computed_field(run: Run, value: Value, name: Value) -> Value:
+def computed_field(run: Run, value: Value, name: Value, caseless: bool = False) -> Value:
     if type(name) is not str:
         return unknown(value, name)
-    return value.get(name, MISSING) if type(value) is dict else MISSING
+    return field(run.weigh(value) if caseless else value, name, caseless)
 
 
 def sliced(run: Run, array: Value, *bounds: Value) -> Value:
@@ -175,5 +177,6 @@ OPERATORS: dict[str, Callable[..., Value]] = {
     "IS DISTINCT FROM": lambda run, a, b: identity(run.weigh(a)) != identity(run.weigh(b)),
     "[]": element,
     ".[]": computed_field,
+    ".[]i": partial(computed_field, caseless=True),
     "[:]": sliced,
 }

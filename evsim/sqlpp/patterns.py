@@ -55,7 +55,7 @@ def spans(run: Run, raw: bytes, pattern: str) -> Iterator[tuple[int, int]]:
     position, previous_end = 0, -1
     while position <= len(raw) and (match := regex.search(raw, position)):
         # A search may read to the end of the text before it settles on a short match.
-        run.spend(_STEPS_PER_SEARCH + (len(raw) - position >> 10))
+        run.spend(_STEPS_PER_SEARCH + (len(raw) - position >> 9))
         start, end = match.span()
         if end != previous_end:
             yield start, end

@@ -71,6 +71,7 @@ def _exclusion(node: t.Projection, scope: Scope) -> Callable[[Row, Value], Value
 
     def exclude(row: Row, result: Value) -> Value:
         texts = [text for evaluate in computed if type(text := evaluate(row)) is str]
+        row[0].spend(sum(map(len, texts)))
         for route in fixed + [route for text in texts for route in routes.parse(text)]:
             result = routes.without(result, route if route[:1] == alias else alias + route)
             row[0].weigh(result)

@@ -58,7 +58,7 @@ def _block(node: t.Block, order: list[t.Sort], outer: Scope) -> Results:
     unique = node.projection.distinct
 
     def results(row: Row) -> Iterator[Value]:
-        run, seen = row[0], set()
+        run, seen, count = row[0], set(), 0
         for _ in rows(row):
             run.spend(cost)
             value = project(row)
@@ -66,6 +66,7 @@ def _block(node: t.Block, order: list[t.Sort], outer: Scope) -> Results:
                 if (key := identity(value)) in seen:
                     continue
                 seen.add(key)
+            run.check_rows(count := count + 1)
             yield value
 
     def sorted_results(row: Row) -> Iterator[Value]:

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from evsim import limits
+from evsim.errors import QueryLimitError
 from evsim.sqlpp import tree as t
 from evsim.sqlpp.run import unsupported
 from evsim.sqlpp.values import MISSING, Value, field, spelling
@@ -20,6 +22,10 @@ Route = list[Step]
 
 def parse(text: str) -> list[Route]:
     """Paths separated by commas."""
+    if len(text) > limits.QUERY_PATTERN_CHARACTERS:
+        raise QueryLimitError(
+            f"A path may have {limits.QUERY_PATTERN_CHARACTERS:,} characters.", 5010
+        )
     routes: list[Route] = [[]]
     position = 0
     while position < len(text):

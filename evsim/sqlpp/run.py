@@ -106,14 +106,25 @@ class Run:
                 self.spend(steps)
         return value
 
+    def check_rows(self, count: int) -> None:
+        if count > limits.QUERY_ROWS and count > limits.QUERY_ROWS + 10 * self._document_count():
+            raise QueryLimitError(
+                f"This statement makes over {count - 1:,} rows. Add a join condition or a LIMIT.",
+                1080,
+            )
+
+    def _document_count(self) -> int:
+        return sum(store.item_count() for store in self.stores.values())
+
     def _overdraw(self) -> None:
         # Measuring the input takes time, so it waits until a statement needs the credit.
         if not self._credited:
             self._credited = True
             size = len(repr((self.positional, self.named)))
-            for store in set(self.stores.values()):
-                self.steps += store.item_count() * limits.QUERY_STEPS_PER_DOCUMENT
-                size += sum(len(document.body) for document in store.scan())
+            size += sum(len(each.body) for store in self.stores.values() for each in store.scan())
+            count = self._document_count()
+            self.steps += count * limits.QUERY_STEPS_PER_DOCUMENT
+            self.steps += min(count * count * 2, limits.QUERY_STEPS_FOR_PAIRS)
             self.steps += size * limits.QUERY_STEPS_PER_CHARACTER
         if self.steps < 0:
             raise QueryLimitError(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from evsim import limits
 from evsim.data.cluster import Cluster
 from evsim.data.keyspace import Keyspace
-from evsim.errors import QueryError, QueryLimitError
+from evsim.errors import LimitError, QueryError, QueryLimitError
 from evsim.sqlpp import tree as t
 from evsim.sqlpp.definitions import compile_definition
 from evsim.sqlpp.expressions import compile_expression
@@ -64,6 +64,8 @@ class QueryService:
         except QueryError as error:
             error.statement, error.mutation_count = statement, run.mutation_count
             raise error.with_traceback(None) from None
+        except LimitError as error:
+            raise QueryLimitError(str(error), 5010) from None
         except RecursionError:
             raise QueryLimitError("This statement, or a value in it, nests too deeply.") from None
 

@@ -20,6 +20,7 @@ from evsim.sqlpp.scope import VOLATILE, Compiled, Scope, Variable
 from evsim.sqlpp.values import CONTAINERS, MISSING, Value
 
 Loop = Callable[[Row], Iterator[None]]
+_STEPS_PER_LOOP = 5
 
 
 class Condition(NamedTuple):
@@ -31,9 +32,12 @@ class Condition(NamedTuple):
 class Stage:
     """One FROM term."""
 
-    def __init__(self, link: t.Link, term: Variable, source: Evaluate | None) -> None:
+    def __init__(self, link: t.Link, term: Variable, source: Compiled | None) -> None:
         self.kind, self.side, self.term = link.kind, link.side, term
-        self.source = source  # The expression, or for a keyspace the keys if it is given any.
+        # The expression, or for a keyspace the keys if it is given any.
+        self.source = source.evaluate if source else None
+        self.inputs = source.slots if source else frozenset()
+        self.cost = source.cost if source else 0
         self.looks_up = bool(link.on and link.on.kind == "KEYS")
         self.matching: list[Condition] = []  # What makes a match.
         self.after: list[Condition] = []  # What an outer join's or a NEST's row must then pass.
@@ -52,7 +56,9 @@ class Source:
             self._add(link)
         if len(links) > 1 and links[1].side == "RIGHT":
             self._turn_round(links[1])
+        nodes = self._statement.nodes
         self.lets, self.scope = compile_lets(lets, self.scope)
+        self._late_cost = self._statement.cost_since(nodes) if lets else 0
         self._last: list[Condition] = []
         for condition in _conditions(where, self.scope):
             self._place(condition)
@@ -69,12 +75,14 @@ class Source:
             stored = stored if only.source or only.term.slot in reads else []
         loops = [self._stage_loop(stage, stage.term.slot in reads) for stage in self.stages]
         matches = loops[0] if loops else _once
-        for inner in loops[1:]:
-            matches = _nested(matches, inner)
-        lets, test = self.lets, _all_of(self._last)
+        for stage, inner in zip(self.stages[1:], loops[1:], strict=True):
+            matches = _nested(matches, inner, _STEPS_PER_LOOP + stage.cost)
+        lets, test, cost = self.lets, _all_of(self._last), self._late_cost
 
         def rows(row: Row) -> Iterator[None]:
             for _ in matches(row):
+                if cost:
+                    row[0].spend(cost)
                 for variable, value in lets:
                     row[variable.slot] = value(row)
                 if test and test(row) is not True:
@@ -106,7 +114,7 @@ class Source:
         given = keys if keyspace else self._common(link) or node.source
         if not (isinstance(node.source, t.Identifier) and node.source.name == alias):
             scope.check_unused(alias, node.at)
-        source = compile_expression(given, scope) if given else None
+        source = self._statement.measure(compile_expression, given, scope) if given else None
         term = self._statement.term(alias, bool(node.alias), keyspace)
         if link.kind == "UNNEST":
             self._statement.unnested.add(term.slot)
@@ -141,8 +149,7 @@ class Source:
     def _turn_round(self, link: t.Link) -> None:
         """Make `a RIGHT JOIN b` into `b LEFT JOIN a`."""
         left, right = self.stages[:2]
-        names = {node.name for node in t.walk(link.term) if isinstance(node, t.Identifier)}
-        if left.term.name in names and left.term.explicit:
+        if right.inputs & {left.term.slot, left.term.extra}:
             raise QueryError("The right of a RIGHT JOIN cannot refer to its left.", 3000, link.at)
         left.side, right.side = "LEFT", "INNER"
         left.matching, right.matching = right.matching, []
@@ -153,6 +160,7 @@ class Source:
         slots = condition.compiled.slots
         if not self.stages or slots & {VOLATILE, *(variable.slot for variable, _ in self.lets)}:
             self._last.append(condition)
+            self._late_cost += condition.compiled.cost
             return
         needed = [s for s in self.stages if s.term.slot in slots or s.term.extra in slots]
         stage = needed[-1] if needed else self.stages[0]
@@ -165,7 +173,7 @@ class Source:
         # What an index can answer is tested first, so that a scan evaluates no more than it does.
         ranked = sorted(zip(stage.matching, lookups, strict=True), key=lambda pair: not pair[1])
         test = _all_of([condition for condition, _ in ranked])
-        cost = 1 + sum(condition.compiled.cost for condition in stage.matching)
+        cost = 1 + sum(condition.compiled.cost for condition in stage.matching + stage.after)
         lookups = [probes for probes in lookups if probes]
         if term.keyspace:
             loop = self._document_loop(stage, lookups, test, cost, decodes or stage.kind == "NEST")
@@ -203,6 +211,7 @@ class Source:
             decoded = run.memo.get(loop)
             if decoded is None:
                 run.memo[loop] = {}
+            tracks_origins = decodes and statement.tracks_origins
             for document in documents:
                 run.steps -= cost
                 if run.steps < 0:
@@ -214,7 +223,7 @@ class Source:
                     if document.key not in decoded:
                         decoded[document.key] = decode(document.body)
                     row[slot] = decoded[document.key]
-                if statement.tracks_origins and type(row[slot]) in CONTAINERS and decodes:
+                if tracks_origins and type(row[slot]) in CONTAINERS:
                     run.origins[id(row[slot])] = row[slot], document
                 if test is None or test(row) is True:
                     yield None
@@ -232,6 +241,8 @@ def keyspace_of(node: t.Expression, scope: Scope) -> Keyspace | None:
             names.append(root.name)
             root = root.base
         if not isinstance(root, t.Identifier):
+            if _is_hyphenated(root, scope):
+                raise QueryError("A name that holds a hyphen needs back-ticks.", 3000, node.at)
             return None
         variable = scope.names.get(root.name)
         if variable and (variable.explicit or len(names) not in (0, 2)):
@@ -248,6 +259,12 @@ def keyspace_of(node: t.Expression, scope: Scope) -> Keyspace | None:
         keyspace = Keyspace(root.name, *reversed(names))
     scope.statement.keyspaces.setdefault(keyspace, node.at)
     return keyspace
+
+
+def _is_hyphenated(node: t.Expression, scope: Scope) -> bool:
+    if not (isinstance(node, t.Operation) and node.operator == "-") or scope.terms:
+        return False
+    return any(isinstance(n, t.Identifier) and n.name not in scope.names for n in node.operands)
 
 
 def keyspace_at(names: list[str], at: int) -> Keyspace:
@@ -296,17 +313,14 @@ def _conditions(node: t.Expression | None, scope: Scope) -> list[Condition]:
 
 
 def _all_of(conditions: list[Condition]) -> Evaluate | None:
-    tests = [condition.compiled.evaluate for condition in conditions]
-    if len(tests) < 2:
-        return tests[0] if tests else None
+    if len(conditions) < 2:
+        return conditions[0].compiled.evaluate if conditions else None
 
-    def test_each(row: Row) -> bool:
-        for test in tests:  # noqa: SIM110 (twice as fast as all() over a generator)
-            if test(row) is not True:
-                return False
-        return True
-
-    return test_each
+    # Halves, because all() over a generator is slow for the usual two or three.
+    middle = len(conditions) // 2
+    first, second = _all_of(conditions[:middle]), _all_of(conditions[middle:])
+    assert first and second
+    return lambda row: first(row) is True and second(row)
 
 
 def _texts(keys: Value) -> list[str]:
@@ -324,10 +338,10 @@ def _once(row: Row) -> Iterator[None]:
     yield None
 
 
-def _nested(outer: Loop, inner: Loop) -> Loop:
+def _nested(outer: Loop, inner: Loop, cost: int) -> Loop:
     def loop(row: Row) -> Iterator[None]:
         for _ in outer(row):
-            row[0].spend(5)
+            row[0].spend(cost)
             yield from inner(row)
 
     return loop

@@ -329,6 +329,6 @@ def implied_name(expression: Expression | None) -> str | None:
             return name
         case KeyspacePath(names):
             return names[-1]
-        case Parenthesised(inner) | Operation(".[]", [_, inner]):
+        case Parenthesised(inner) | Operation(".[]" | ".[]i", [_, inner]):
             return implied_name(inner)
     return None

@@ -6,7 +6,8 @@ from collections.abc import Hashable, Iterator
 from evsim.errors import QueryError
 from evsim.sqlpp import tree as t
 from evsim.sqlpp.aggregates import AGGREGATES, WINDOW_FUNCTIONS
-from evsim.sqlpp.expressions import check_count, compile_expression, compile_optional
+from evsim.sqlpp.calls import check_count
+from evsim.sqlpp.expressions import compile_expression, compile_optional
 from evsim.sqlpp.frames import Partition
 from evsim.sqlpp.grouping import Aggregate, compile_aggregate
 from evsim.sqlpp.operators import OPERATORS
@@ -40,6 +41,7 @@ class Windows:
             for _ in rows(row):
                 row[0].spend(len(row))
                 copies.append(row.copy())
+                row[0].check_rows(len(copies))
             for slot, function in self._functions.items():
                 function.fill(row, copies, slot)
             for row[:] in copies:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from evsim import limits
+from evsim.errors import QueryLimitError
 from evsim.sqlpp.functions.moments import (
     DAY,
     SECOND,
@@ -159,8 +160,9 @@ _RANGES = {
 
 @lru_cache(maxsize=64)
 def layout_of(text: str) -> Layout:
-    if len(text) > limits.QUERY_PATTERN_CHARACTERS:
-        raise BadDate("The format is too long")
+    if len(text) > limits.QUERY_DATE_FORMAT_CHARACTERS:
+        limit = limits.QUERY_DATE_FORMAT_CHARACTERS
+        raise QueryLimitError(f"A date format may have {limit} characters at most.", 5010)
     if "%" in text:
         return _percent_layout(text)
     pieces = re.findall("|".join(_TOKENS) + "|.", text, re.DOTALL)

@@ -32,7 +32,7 @@ _TIMES = {
 }
 _UNITS = {"ns": 1, "us": 1000, "\u00b5s": 1000, "\u03bcs": 1000, "ms": MILLISECOND, "s": SECOND}
 _UNITS |= {"m": 60 * SECOND, "h": 3600 * SECOND}
-_STEPS_PER_DATE = 40
+_STEPS_PER_DATE = 10
 
 
 def dated(
@@ -43,7 +43,7 @@ def dated(
     def declare(implementation: Implementation) -> Implementation:
         @function(names, kinds, run=True)
         def guarded(run: Run, *arguments: Value) -> Value:
-            run.spend(_STEPS_PER_DATE)
+            run.spend(_STEPS_PER_DATE + sum(len(a) for a in arguments if type(a) is str))
             try:
                 if clock:
                     return implementation(Moment(run.catalogue.cluster.clock.now_ns), *arguments)

@@ -67,8 +67,9 @@ def unwrap(source: Object) -> Value:
     return next(iter(source.values())) if len(source) == 1 else None
 
 
-@function("OBJECT_FIELD", "object string")
-def at_path(source: Object, path: str) -> Value:
+@function("OBJECT_FIELD", "object string", run=True)
+def at_path(run: Run, source: Object, path: str) -> Value:
+    run.spend(len(path))
     found = routes.parse(path)
     return routes.follow(source, found[0]) if len(found) == 1 else None
 

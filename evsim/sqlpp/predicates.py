@@ -1,0 +1,73 @@
+"""The tests that filters are made of, with short ways for the usual types."""
+
+import operator
+
+from evsim.sqlpp.operators import OPERATORS, ORDERINGS
+from evsim.sqlpp.run import Evaluate, Row
+from evsim.sqlpp.values import CONTAINERS, MISSING, Value, identity, truth
+
+_SHORT = 1000  # A string this long is compared without counting the work.
+_WORTH_HASHING = 8
+
+
+def logic(decisive: bool, operands: list[Evaluate]) -> Evaluate:
+    stronger = None if decisive else MISSING  # Of the two unknowns.
+
+    def evaluate(row: Row) -> Value:
+        verdict: Value = not decisive
+        for operand in operands:
+            value = operand(row)
+            if value is None or value is MISSING:
+                verdict = verdict if verdict is stronger else value
+            elif (value if type(value) is bool else truth(value)) is decisive:
+                return decisive
+        return verdict
+
+    return evaluate
+
+
+def comparison(symbol: str, left: Evaluate, right: Evaluate) -> Evaluate:
+    general, holds = OPERATORS[symbol], ORDERINGS.get(symbol, operator.eq)
+
+    def evaluate(row: Row) -> Value:
+        a, b = left(row), right(row)
+        kind = type(a)
+        if kind is str:
+            if type(b) is str and len(a) < _SHORT:
+                return holds(a, b)
+        elif (kind is int or kind is float) and type(b) in (int, float) and a == a and b == b:
+            return holds(a, b)
+        return general(row[0], a, b)
+
+    return evaluate
+
+
+def comparison_with(constant: Value, symbol: str, left: Evaluate) -> Evaluate:
+    """The commonest test in a scan, so it has a shorter way."""
+    general, holds = OPERATORS[symbol], ORDERINGS.get(symbol, operator.eq)
+    if type(constant) is not int and not (type(constant) is str and len(constant) < _SHORT):
+        return comparison(symbol, left, lambda row: constant)
+    alike = type(constant)
+
+    def evaluate(row: Row) -> Value:
+        value = left(row)
+        return holds(value, constant) if type(value) is alike else general(row[0], value, constant)
+
+    return evaluate
+
+
+def membership(left: Evaluate, right: Evaluate) -> Evaluate:
+    among = OPERATORS["IN"]
+
+    def evaluate(row: Row) -> Value:
+        run, value, array = row[0], left(row), right(row)
+        if type(array) is not list or len(array) < _WORTH_HASHING or type(value) not in (str, int):
+            return among(run, value, array)
+        known = run.memo.get(evaluate)
+        if known is None or known[0] is not array:
+            run.spend(len(array))
+            atoms = {identity(each) for each in array if type(each) not in CONTAINERS}
+            known = run.memo[evaluate] = array, atoms, [u for u in (None, MISSING) if u in array]
+        return value in known[1] or among(run, value, known[2])
+
+    return evaluate

@@ -1,0 +1,101 @@
+import random
+
+import pytest
+
+import evsim
+
+
+@pytest.fixture
+def lapsed(sim):
+    items = sim.create_collection("items")
+    items.upsert_multi({"a": {"n": 1}, "b": {"n": 2}}, expiry=5)
+    items.upsert("c", {"n": 1})
+    sim.advance(10)
+    return items
+
+
+def test_counts_and_key_scans_include_expired_documents(sim, lapsed):
+    assert sim.query("SELECT RAW COUNT(*) FROM items").rows == [3]
+    assert sim.query("SELECT RAW META().id FROM items").rows == ["a", "b", "c"]
+    assert lapsed.item_count == 3
+
+
+@pytest.mark.parametrize(
+    ("statement", "rows", "stored"),
+    [
+        ("SELECT RAW COUNT(*) FROM items WHERE n = 1", [1], ["b", "c"]),
+        ("SELECT RAW n FROM items", [1], ["c"]),
+        ("SELECT RAW 1 FROM items USE KEYS 'b'", [], ["a", "c"]),
+        ("SELECT RAW i FROM [2] v LEFT JOIN items i ON i.n = v", [None], ["a", "c"]),
+        ("SELECT RAW i FROM [1] v NEST items i ON i.n = v", [[{"n": 1}]], ["b", "c"]),
+        ("UPDATE items SET n = 0 WHERE n = 2 RETURNING n", [], ["a", "c"]),
+        ("DELETE FROM items RETURNING RAW META().id", ["c"], []),
+    ],
+)
+def test_fetching_reaps_only_what_would_have_matched(sim, lapsed, statement, rows, stored):
+    assert sim.query(statement).rows == rows
+    assert sim.query("SELECT RAW META().id FROM items").rows == stored
+
+
+VALUES = [0, 1, 1.0, 1.5, True, "1", "a", "A", None, [1], [None], {"x": 1}]
+# Each condition stands in <>. Wrapping it in a function hides it from every index.
+STATEMENTS = [
+    "SELECT META().id, t FROM t WHERE <a = $v>",
+    "SELECT META().id, t FROM t WHERE <a = $v> AND <$w = b.x> LIMIT 2",
+    "SELECT RAW t FROM t WHERE <a IN [$v, $w]>",
+    "SELECT RAW t FROM t WHERE <LOWER(a) = $v OR b.x = $w>",
+    "SELECT RAW t FROM t WHERE <1 / a = $v>",
+    "SELECT RAW t FROM t WHERE <META().id LIKE 'k1%'> AND a != $v",
+    "SELECT META(l).id l, META(r).id r FROM t l LEFT JOIN t r ON <l.a = r.b.x> WHERE <l.a = $v>",
+    "SELECT RAW [l, r] FROM t l JOIN (SELECT RAW a FROM t WHERE <b.x = $w>) r ON <r = l.a>",
+    "UPDATE t SET a = $w WHERE <a = $v> RETURNING META().id",
+    "DELETE FROM t WHERE <b.x = $v> LIMIT 1 RETURNING META().id",
+]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_indexed_and_scanned_answers_agree(seed):
+    chance = random.Random(seed)
+    sims = [evsim.Simulation(pager_interval="40s") for _ in range(2)]
+    collections = [sim.create_collection("t") for sim in sims]
+    rows_seen = 0
+    for _ in range(500):
+        roll, key = chance.random(), f"k{chance.randrange(40)}"
+        v, w, expiry = *chance.choices(VALUES, k=2), chance.choice([None, 2, 9])
+        statement = chance.choice(STATEMENTS)
+        outcomes = []
+        for sim, collection, opening in zip(sims, collections, ["(", "NVL(("], strict=True):
+            if roll < 0.5:
+                collection.upsert(key, {"a": v, "b": {"x": w}}, expiry=expiry)
+            elif roll < 0.6:
+                sim.advance(2)
+            elif roll < 0.604:
+                sim.bucket("t").flush()
+            else:
+                text = statement.replace("<", opening).replace(
+                    ">", ")" if opening == "(" else "), 0)"
+                )
+                result = sim.query(text, v=v, w=w)
+                stored = sim.query("SELECT RAW META().id FROM t").rows
+                assert len(stored) == collection.item_count
+                outcomes.append((result.rows, result.warnings, stored))
+                rows_seen += len(result)
+        assert outcomes[:1] == outcomes[1:], statement
+    assert rows_seen > 100
+
+
+def test_an_index_that_falls_far_behind_is_rebuilt(sim):
+    items = sim.create_collection("items")
+    for size in (10, 3000, 3001):
+        items.upsert_multi({f"k{n}": {"n": n % 2, "size": size} for n in range(size)})
+        for _ in range(3):
+            rows = sim.query("SELECT RAW COUNT(*) FROM items WHERE size = $1 AND n = 1", size).rows
+            assert rows == [size // 2]
+
+
+def test_an_equi_join_does_not_try_every_pair(sim):
+    # Twenty-five million pairs would be past the limit on work.
+    sim.create_collection("t").upsert_multi({f"k{n}": {"n": n} for n in range(5000)})
+    for right in ("t", "(SELECT t.* FROM t)"):
+        statement = f"SELECT RAW COUNT(*) FROM t l JOIN {right} r ON r.n + 0 = l.n + 1"
+        assert sim.query(statement).rows == [4999]
