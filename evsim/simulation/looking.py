@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from evsim.clock import Duration
-from evsim.errors import InvalidArgumentException
+from evsim.errors import InvalidArgumentException, KeyspaceNotFoundException
 from evsim.simulation.handle import Handle, Part, locked
 
 if TYPE_CHECKING:
@@ -54,6 +54,19 @@ class SimulationViews(Handle):
         return CountPlot(self._engine, ax).update(keyspaces, start, end, scale)
 
     @locked
+    def diagram(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw each Function between the keyspaces that it reads and those that it writes."""
+        from evsim.views.diagram import diagram
+
+        return diagram(self._engine, ax)
+
+    @locked
+    def _repr_html_(self) -> str:
+        from evsim.views import cards
+
+        return str(cards.simulation(self._engine))
+
+    @locked
     def http_calls(self) -> "pd.DataFrame":
         """Every `curl()` call, with credentials masked."""
         return _frame(self._engine.endpoints.calls)
@@ -72,6 +85,15 @@ class CollectionViews(Part):
         from evsim.views import tables
 
         return tables.documents(self._live(), meta=meta, limit=_checked(limit))
+
+    @locked
+    def _repr_html_(self) -> str | None:
+        from evsim.views import cards
+
+        try:
+            return str(cards.collection(self._engine, self._live()))
+        except KeyspaceNotFoundException:
+            return None  # The plain repr says that it was dropped.
 
 
 class FunctionViews(Part):
@@ -103,6 +125,51 @@ class FunctionViews(Part):
         from evsim.views import history
 
         return history.of_function(self._function, every)
+
+    @locked
+    def plot_rates(
+        self,
+        start: "Moment | None" = None,
+        end: "Moment | None" = None,
+        ax: "Axes | None" = None,
+        *,
+        every: Duration | None = None,
+    ) -> "Axes":
+        """Draw how many calls succeeded, failed and timed out in each interval of `every`."""
+        from evsim.views.activity import Timeline
+
+        return Timeline(self._function, start, end, ax).rates(every)
+
+    @locked
+    def plot_backlog(
+        self, start: "Moment | None" = None, end: "Moment | None" = None, ax: "Axes | None" = None
+    ) -> "Axes":
+        """Draw the changes waiting and, under the capacity model, how long they waited."""
+        from evsim.views.activity import Timeline
+
+        return Timeline(self._function, start, end, ax).backlog()
+
+    @locked
+    def plot_metadata(
+        self, start: "Moment | None" = None, end: "Moment | None" = None, ax: "Axes | None" = None
+    ) -> "Axes":
+        """Draw this Function's documents in Eventing Storage, stacked by kind."""
+        from evsim.views.activity import Timeline
+
+        return Timeline(self._function, start, end, ax).metadata()
+
+    @locked
+    def plot_lateness(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw how long after they were due its timers fired."""
+        from evsim.views.activity import lateness
+
+        return lateness(self._function, ax)
+
+    @locked
+    def _repr_html_(self) -> str:
+        from evsim.views import cards
+
+        return str(cards.function(self._function))
 
 
 def _frame(table: "Table") -> "pd.DataFrame":

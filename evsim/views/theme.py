@@ -6,6 +6,7 @@ from math import ceil, floor
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
@@ -17,6 +18,7 @@ __all__ = [
     "SIZE",
     "colour",
     "count_axis",
+    "duration_ticks",
     "escape",
     "legend",
     "look",
@@ -59,17 +61,17 @@ def style(ax: Axes, title: str | None = None) -> None:
     ax.tick_params(labelsize=9)
     if title is not None:
         # A fixed height spares matplotlib a search for one at each redraw.
-        ax.set_title(escape(title), fontsize=11, y=1.0, pad=8)
+        ax.set_title(escape(title, 100), fontsize=11, y=1.0, pad=8)
 
 
-def legend(ax: Axes, handles: Sequence[Artist]) -> None:
+def legend(ax: Axes, handles: Sequence[Artist], x: float = 1.01) -> None:
     """To the right of the plot, where it hides nothing."""
     ax.legend(
         handles,
         # matplotlib would leave out a label that starts with an underscore.
         [" " + escape(handle.get_label(), 32) for handle in handles],
         loc="upper left",
-        bbox_to_anchor=(1.01, 1),
+        bbox_to_anchor=(x, 1),
         borderaxespad=0,
         handletextpad=0.4,
         frameon=False,
@@ -86,10 +88,14 @@ def time_axis(ax: Axes, clock: Clock, start_ns: int, end_ns: int) -> None:
     start_s, end_s = seconds(clock, [start_ns, end_ns])
     span_s = end_s - start_s or 1
     ax.set_xlim(start_s - span_s / 100, start_s + span_s * 1.01)
-    ax.xaxis.set_major_locator(_RoundDurations())
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: _duration(value)))
+    duration_ticks(ax.xaxis)
     origin = f"{to_datetime(clock.start_ns):%Y-%m-%d %H:%M:%S}".removesuffix(":00")
     ax.set_xlabel(f"simulated time since {origin} UTC", fontsize=9)
+
+
+def duration_ticks(axis: Axis) -> None:
+    axis.set_major_locator(_RoundDurations())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _duration(value)))
 
 
 def count_axis(ax: Axes, label: str, peak: float, *, log: bool = False) -> None:

@@ -1,0 +1,121 @@
+"""Which Function reads and writes where: a row for each, from its inputs to its outputs."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
+
+from evsim import limits
+from evsim.data.keyspace import Keyspace
+from evsim.eventing.bindings import Url
+from evsim.eventing.engine import Engine
+from evsim.eventing.function import Function
+from evsim.eventing.secrets import mask_url
+from evsim.views import palette, theme
+from evsim.views.html import counted
+
+# In inches, when the figure is ours.
+_WIDTH, _ROW, _GAP = 9.6, 0.62, 0.25
+_BOX_WIDTH, _BOX_HEIGHT = 2.15, 0.48
+_LEFT, _MIDDLE, _RIGHT = 1.15, _WIDTH / 2, _WIDTH - 1.15
+_BEND = 1.15  # An arrow runs level for this long, under its label.
+
+
+class _Node(NamedTuple):
+    name: str
+    detail: str
+    colour: str
+    link: str = ""
+    dashes: str = "-"
+
+
+def diagram(engine: Engine, ax: Axes | None) -> Axes:
+    functions = list(engine.functions.values())
+    rows = [(f, _inputs(f), _outputs(f)) for f in functions[: limits.DRAWN_FUNCTIONS]]
+    heights = [_ROW * max(len(inputs), len(outputs)) + _GAP for _, inputs, outputs in rows]
+    ax = ax or theme.new_axes((_WIDTH, sum(heights) + 0.5))
+    ax.set(xlim=(0, _WIDTH), ylim=(sum(heights) or 1, 0))
+    ax.set_axis_off()
+    title = "What each Function reads and writes" if rows else "There are no Functions yet"
+    if len(rows) < len(functions):
+        title += f" (the first {len(rows)} of {len(functions)})"
+    ax.set_title(title, fontsize=11)
+
+    top = 0.0
+    for (function, inputs, outputs), height in zip(rows, heights, strict=True):
+        middle = top + height / 2
+        _box(ax, _MIDDLE, middle, _Node(function.location, function.state, "#222222"))
+        for x, nodes in ((_LEFT, inputs), (_RIGHT, outputs)):
+            for place, node in enumerate(nodes):
+                offset = place - (len(nodes) - 1) / 2
+                _box(ax, x, middle + offset * _ROW, node)
+                _link(ax, x, middle + offset * _ROW, middle + offset * 0.4 / len(nodes), node)
+        top += height
+    return ax
+
+
+def _inputs(function: Function) -> list[_Node]:
+    definition = function.definition
+    aliases: defaultdict[Keyspace, list[str]] = defaultdict(list, {definition.source: ["changes"]})
+    for alias, binding in definition.bucket_bindings().items():
+        if binding.access == "r":
+            aliases[binding.keyspace].append(alias)
+    return [
+        _keyspace(function.engine, keyspace, names, "-" if keyspace == definition.source else "--")
+        for keyspace, names in aliases.items()
+    ]
+
+
+def _outputs(function: Function) -> list[_Node]:
+    definition = function.definition
+    aliases: defaultdict[Keyspace, list[str]] = defaultdict(list)
+    for alias, binding in definition.bucket_bindings().items():
+        if binding.access == "rw":
+            aliases[binding.keyspace].append(alias)
+    for target in dict.fromkeys(function.program.transpiled.targets):
+        aliases[target].append("SQL++")
+    nodes = [
+        _keyspace(function.engine, keyspace, names, "-") for keyspace, names in aliases.items()
+    ]
+    nodes += [
+        _Node(mask_url(binding.address).partition("://")[2], "curl()", "#222222", alias, "--")
+        for alias, binding in definition.bindings.items()
+        if isinstance(binding, Url)
+    ]
+    return [*nodes, _keyspace(function.engine, definition.metadata, ["metadata"], ":")]
+
+
+def _keyspace(engine: Engine, keyspace: Keyspace, names: list[str], dashes: str) -> _Node:
+    stores = [store for store in engine.cluster.stores() if store.keyspace.overlaps(keyspace)]
+    detail = counted(sum(store.item_count() for store in stores), "item") if stores else "missing"
+    colour = palette.GREY if keyspace.is_wildcard else palette.colour(engine, keyspace.path)
+    return _Node(keyspace.path, detail, colour, ", ".join(names), dashes)
+
+
+def _box(ax: Axes, x: float, y: float, node: _Node) -> None:
+    corner = (x - _BOX_WIDTH / 2, y - _BOX_HEIGHT / 2)
+    box = FancyBboxPatch(corner, _BOX_WIDTH, _BOX_HEIGHT, boxstyle="round,pad=0,rounding_size=0.07")
+    box.set(facecolor=to_rgba(node.colour, 0.1), edgecolor=node.colour, linewidth=1.2)
+    ax.add_patch(box)
+    ax.text(x, y - 0.08, theme.escape(node.name, 28), ha="center", va="center", fontsize=9)
+    ax.text(x, y + 0.12, node.detail, ha="center", va="center", fontsize=8, alpha=0.7)
+
+
+def _link(ax: Axes, x: float, y: float, function_y: float, node: _Node) -> None:
+    inward = 1 if x < _MIDDLE else -1
+    edge = x + inward * _BOX_WIDTH / 2
+    points = [
+        (edge, y),
+        (edge + inward * _BEND, y),
+        (_MIDDLE - inward * (_BOX_WIDTH / 2 + 0.15), function_y),
+        (_MIDDLE - inward * _BOX_WIDTH / 2, function_y),
+    ][::inward]
+    ax.plot(*zip(*points, strict=True), node.dashes, color=node.colour, linewidth=1.2)
+    tip_x, tip_y = points[-1]
+    head = FancyArrowPatch((tip_x - 0.1, tip_y), (tip_x, tip_y), arrowstyle="-|>", shrinkB=0)
+    head.set(color=node.colour, mutation_scale=12)
+    ax.add_patch(head)
+    label = theme.escape(node.link, 18)
+    ax.text(edge + inward * _BEND / 2, y - 0.04, label, ha="center", va="bottom", fontsize=8)
