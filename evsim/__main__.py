@@ -1,0 +1,3 @@
+from evsim.cli import app
+
+app(prog_name="evsim")

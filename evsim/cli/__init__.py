@@ -1,0 +1,21 @@
+"""The `evsim` command. See docs/command-line.md."""
+
+import typer
+
+from evsim.cli.demo import demo
+from evsim.cli.lab import lab
+from evsim.cli.lint import lint
+from evsim.cli.run import run
+
+app = typer.Typer(
+    help="Couchbase Eventing on a virtual clock.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Plain text: Rich would read brackets in users' arguments as markup.
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo)
+app.command()(run)
+app.command()(lint)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(lab)

@@ -1,0 +1,68 @@
+"""`evsim lint`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import typer
+
+from evsim import limits
+from evsim.cli.terminal import FAILED, one_line, say, status_for, without_tracebacks
+from evsim.data.files import read_text
+from evsim.data.keyspace import Keyspace
+from evsim.errors import CompilationError, EvsimError
+from evsim.eventing import loader
+from evsim.eventing.code.program import Program
+from evsim.eventing.definition import Definition
+from evsim.eventing.exchange import read_definitions
+from evsim.simulation import Simulation
+
+
+class _Remark(NamedTuple):
+    line: int | None
+    severity: str
+    message: str
+
+
+def lint(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Handlers (.js) or exports (.json).")
+    ],
+) -> None:
+    """Check code as a server does on saving, and look for likely mistakes. No event is run."""
+    status = 0
+    with without_tracebacks():
+        for path in files:
+            try:
+                for remark in _remarks(path):
+                    say(f"{path}:{remark.line or 1}: {remark.severity}: {one_line(remark.message)}")
+                    status = max(status, FAILED * (remark.severity == "error"))
+            except EvsimError as error:
+                refused = status_for(error) == FAILED
+                say(f"{path}:1: error: {one_line(error)}", err=not refused)
+                status = max(status, status_for(error))
+    raise typer.Exit(status)
+
+
+def _remarks(path: Path) -> Iterator[_Remark]:
+    if path.suffix.lower() == ".json":
+        for definition in read_definitions(path):
+            for remark in _check(definition):
+                yield remark._replace(message=f"{definition.location}: {remark.message}")
+    else:
+        code = read_text(path, limit=limits.CODE_BYTES)
+        yield from _check(Definition("handler", code, Keyspace("source")), guess_bindings=True)
+
+
+def _check(definition: Definition, *, guess_bindings: bool = False) -> list[_Remark]:
+    from evsim.diagnoses import static_findings
+
+    with Simulation() as sim:
+        try:
+            program = Program(definition)
+            loader.check_program(sim._engine, program)
+        except CompilationError as error:
+            return [_Remark(error.line, "error", error.description)]
+    return [
+        _Remark(f.line, f.severity, f"{f.message} [{f.code}]") for f in static_findings(program)
+    ]

@@ -1,0 +1,80 @@
+"""The outcome of `evsim run`, as data and as text."""
+
+from typing import Any
+
+from evsim.cli.terminal import one_line, say, say_table
+from evsim.simulation import Function, Simulation
+
+_ERRORS_KEPT = 100
+_ERRORS_SHOWN = 3
+
+
+def summarise(sim: Simulation, stopped_by: str | None) -> dict[str, Any]:
+    functions = {function.location: _function(function) for function in sim.functions}
+    findings = [
+        {"severity": finding.severity, "code": finding.code, "message": finding.message}
+        for finding in sim.diagnose()
+    ]
+    failed = any(each["failure"] or each["error_count"] for each in functions.values())
+    return {
+        "ok": not (stopped_by or failed or any(f["severity"] == "error" for f in findings)),
+        "stopped_by": stopped_by,
+        "seed": sim.seed,
+        "start": sim.start.isoformat(),
+        "end": sim.now.isoformat(),
+        "keyspaces": {
+            collection.path: {"stored": collection.item_count, "readable": collection.count()}
+            for collection in sim.collections
+            if collection.item_count or _is_named(collection.path, sim)
+        },
+        "functions": functions,
+        "findings": findings,
+    }
+
+
+def show(summary: dict[str, Any]) -> None:
+    say(f"Ran from {summary['start']} to {summary['end']}, with seed {summary['seed']}.\n")
+    for title, part, columns in (
+        ("Keyspace", "keyspaces", ("stored", "readable")),
+        ("Function", "functions", ("success", "failure", "timeout", "backlog")),
+    ):
+        rows = [[name, *(row[c] for c in columns)] for name, row in summary[part].items()]
+        say_table([title, *columns], rows)
+        say()
+    for name, function in summary["functions"].items():
+        for error in function["errors"][:_ERRORS_SHOWN]:
+            line = f", line {error['line']}" if error["line"] else ""
+            say(f"{name}{line}, on {error['key']!r}: {one_line(error['message'])}")
+        if function["error_count"] > _ERRORS_SHOWN:
+            say(f"... and {function['error_count'] - _ERRORS_SHOWN:,} more.")
+        if function["errors"]:
+            say()
+    for finding in summary["findings"]:
+        say(f"{finding['severity']} [{finding['code']}]: {one_line(finding['message'])}")
+    if not summary["findings"]:
+        say("No findings.")
+    if summary["stopped_by"]:
+        say(f"error: {summary['stopped_by']}", err=True)
+
+
+def _function(function: Function) -> dict[str, Any]:
+    stats, errors = function.stats, function._function.errors
+    return {
+        **{name: getattr(stats, name) for name in ("success", "failure", "timeout", "backlog")},
+        "counters": dict(stats),
+        "error_count": len(errors.rows) + errors.dropped,
+        "errors": [
+            {"key": key, "line": line, "message": message}
+            for _, key, line, message in list(errors.rows)[:_ERRORS_KEPT]
+        ],
+    }
+
+
+def _is_named(path: str, sim: Simulation) -> bool:
+    """Every bucket has a default collection, which is worth a row only if something uses it."""
+    definitions = (function._function.definition for function in sim.functions)
+    return not path.endswith("._default._default") or any(
+        keyspace.path == path
+        for d in definitions
+        for keyspace in (d.source, d.metadata, *(b.keyspace for b in d.bucket_bindings().values()))
+    )

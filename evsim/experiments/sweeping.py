@@ -1,0 +1,212 @@
+"""One scenario, run for every combination of its parameters."""
+
+import inspect
+import pickle
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice, product
+from math import prod
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import cloudpickle  # type: ignore[import-untyped]
+
+from evsim import limits
+from evsim.errors import InvalidArgumentException, LimitError
+from evsim.simulation import Simulation
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NO_NETWORK = (
+    "A sweep would repeat real requests in every run, so it refuses a pass-through endpoint. "
+    "Answer with a responder of your own, such as evsim.responders.fixed(200)."
+)
+
+
+class _Run(NamedTuple):
+    """Pickled even for this process, so that no run can leave anything behind for the next."""
+
+    number: int
+    scenario: bytes
+    parameters: dict[str, bytes]
+    simulation: dict[str, Any]
+
+
+class _Outcome(NamedTuple):
+    number: int
+    measures: bytes | None
+    error: str | None
+
+
+def sweep(
+    scenario: Callable[..., Mapping[str, Any] | None],
+    /,
+    *,
+    seeds: int | Iterable[int] = 1,
+    simulation: Mapping[str, Any] | None = None,
+    n_jobs: int = -1,
+    progress: bool = True,
+    **parameters: Any,
+) -> "pd.DataFrame":
+    """Call `scenario(sim, name=value, ...)` on a fresh simulation for each combination.
+
+    Each run is a row: its parameters, `seed`, the measures that it returned, and `error`.
+    `seeds` is a number of seeds, or a list. `simulation` holds arguments for `Simulation`.
+    `n_jobs` is joblib's: -1 for every core, or 1 to stay in this process.
+    """
+    import pandas as pd
+    from tqdm.auto import tqdm  # type: ignore[import-untyped]
+
+    from evsim.views.frame import Frame
+
+    options = dict(simulation or {})
+    _check(scenario, parameters, options, n_jobs)
+    axes = {name: _values(name, given) for name, given in parameters.items()}
+    seed_list = _values("seeds", range(int(seeds)) if isinstance(seeds, Integral) else seeds)
+    if not all(isinstance(seed, Integral) for seed in seed_list):
+        raise InvalidArgumentException("seeds is a number of seeds, or a list of whole numbers.")
+    if prod(map(len, axes.values())) * len(seed_list) > limits.SWEEP_RUNS:
+        raise LimitError(f"That is over {limits.SWEEP_RUNS:,} runs. Sweep fewer values at a time.")
+
+    with _by_value(scenario):
+        code = _packed("The scenario", scenario)
+        packed = [[_packed(f"A value of {name}", v) for v in axes[name]] for name in axes]
+    runs = [
+        _Run(number, code, dict(zip(axes, chosen, strict=True)), {**options, "seed": seed})
+        for number, (*chosen, seed) in enumerate(product(*packed, seed_list))
+    ]
+    names = [*axes, "seed"]
+    rows = [dict(zip(names, chosen, strict=True)) for chosen in product(*axes.values(), seed_list)]
+    errors: list[str | None] = [None] * len(rows)
+    failed = 0
+    with tqdm(total=len(runs), unit="run", disable=not progress) as bar:
+        for number, measures, error in _outcomes(runs, n_jobs):
+            errors[number] = error or _add_measures(rows[number], measures or b"")
+            if errors[number]:
+                bar.set_postfix(failed=(failed := failed + 1), refresh=False)
+            bar.update()
+    frame: Frame = Frame(rows)
+    return frame.assign(error=pd.Series(errors, dtype=object))
+
+
+def _check(
+    scenario: Callable[..., object], names: Iterable[str], options: dict[str, Any], n_jobs: int
+) -> None:
+    if not isinstance(n_jobs, int) or not n_jobs:
+        raise InvalidArgumentException("n_jobs is a number of processes, or -1 for every core.")
+    if "seed" in options or "seed" in names:
+        raise InvalidArgumentException("Give seeds=[...]. A scenario finds its own in sim.seed.")
+    if "error" in names:
+        raise InvalidArgumentException("error names a column of the result. Rename the parameter.")
+    try:
+        inspect.signature(scenario).bind(None, **dict.fromkeys(names))
+    except TypeError as error:
+        wanted = ", ".join(["sim", *names])
+        raise InvalidArgumentException(
+            f"The scenario must be a function like `def scenario({wanted})`: {error}."
+        ) from None
+    try:
+        Simulation(**options)
+    except TypeError as error:
+        raise InvalidArgumentException(
+            f"simulation= has Simulation's arguments: {error}."
+        ) from None
+
+
+def _values(name: str, given: Any) -> list[Any]:
+    """Text, a dict, a DataFrame or anything else that is not a list of values is one value."""
+    if isinstance(given, str | bytes | Mapping) or hasattr(given, "columns"):
+        return [given]
+    if not isinstance(given, Iterable):
+        return [given]
+    values = list(islice(given, limits.SWEEP_RUNS + 1))
+    if not values:
+        raise InvalidArgumentException(f"{name} has no values, so there would be nothing to run.")
+    if isinstance(given, set | frozenset):
+        values.sort(key=repr)  # A set's order differs from one process to the next.
+    return [value.item() if _is_numpy_number(value) else value for value in values]
+
+
+def _is_numpy_number(value: Any) -> bool:
+    return getattr(value, "shape", None) == () and value.dtype.kind in "biuf"
+
+
+@contextmanager
+def _by_value(scenario: Any) -> Iterator[None]:
+    """Send the scenario's code, not its name: a worker may lack its module, or have an old one."""
+    name = getattr(getattr(scenario, "func", scenario), "__module__", "")
+    module = sys.modules.get(name)
+    if module is None or name in cloudpickle.list_registry_pickle_by_value():
+        yield
+        return
+    cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        cloudpickle.unregister_pickle_by_value(module)
+
+
+def _packed(what: str, value: object) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except (InvalidArgumentException, TypeError, pickle.PicklingError) as error:
+        raise InvalidArgumentException(
+            f"{what} holds something that cannot pass between processes: {str(error).rstrip('.')}. "
+            "Make simulations, generators and open files inside the scenario, and return plain "
+            "values."
+        ) from None
+
+
+def _outcomes(runs: list[_Run], n_jobs: int) -> Iterator[_Outcome]:
+    """Each run's outcome once, in any order, even if one of them kills its process."""
+    from joblib import Parallel, delayed, effective_n_jobs  # type: ignore[import-untyped]
+
+    pending = {run.number: run for run in runs}
+    suspects: list[_Run] = []
+    while pending:
+        batch = [suspects.pop(0)] if suspects else list(pending.values())
+        parallel = Parallel(n_jobs, return_as="generator_unordered")
+        try:
+            for outcome in parallel(delayed(_perform)(run) for run in batch):
+                del pending[outcome.number]
+                yield outcome
+        except Exception as error:
+            if len(batch) > 1:
+                suspects = list(islice(pending.values(), 2 * effective_n_jobs(n_jobs)))
+            elif pending.pop(batch[0].number, None):
+                cause = str(error).strip().partition("\n")[0]
+                yield _Outcome(batch[0].number, None, f"{type(error).__name__}: {cause}")
+
+
+def _perform(run: _Run) -> _Outcome:
+    try:
+        scenario = pickle.loads(run.scenario)
+        parameters = {name: pickle.loads(value) for name, value in run.parameters.items()}
+        with Simulation(**run.simulation) as sim:
+            sim._engine.endpoints.refuses_network = _NO_NETWORK
+            measures = scenario(sim, **parameters)
+            if not isinstance(measures, Mapping | None):
+                raise InvalidArgumentException(
+                    'A scenario returns a dict of measures, such as {"archived": 5}, or nothing: '
+                    f"not a {type(measures).__name__}."
+                )
+            return _Outcome(run.number, _packed("The result", dict(measures or {})), None)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # SystemExit and pytest's failures too.
+        return _Outcome(run.number, None, f"{type(error).__name__}: {error}")
+
+
+def _add_measures(row: dict[str, Any], packed: bytes) -> str | None:
+    """Returns the reason, if they cannot be added."""
+    try:
+        measures = pickle.loads(packed)
+        for name, value in measures.items():
+            if name == "error" or (name in row and row[name] != value):
+                return f"The measure {name!r} has the name of another column. Rename it."
+    except Exception as error:
+        return f"The result could not be read: {type(error).__name__}: {error}"
+    row.update(measures)
+    return None

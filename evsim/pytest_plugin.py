@@ -1,0 +1,62 @@
+"""What the pytest plugin says about a simulation. `pytest_evsim` has the hooks."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+
+from evsim.clock import to_datetime
+from evsim.simulation import Simulation
+from evsim.views.series import all_functions
+
+_ERRORS_SHOWN = 10
+_LOG_LINES_SHOWN = 50
+
+
+def objection(sim: Simulation, expected: Sequence[str]) -> str | None:
+    """Why a test fails, if its uncaught exceptions are not those that the patterns expect."""
+    patterns = [re.compile(pattern) for pattern in expected]
+    unmet = set(patterns)
+    unexpected: Counter[str] = Counter()
+    first_keys: dict[str, str] = {}
+    for function in all_functions(sim._engine):
+        errors = [row[1:] for row in function.errors.rows]
+        if function.errors.dropped:
+            sightings = sim._cluster.tally.of("uncaught")
+            errors += [
+                (s.keys[0], s.line, s.detail)
+                for s in sightings
+                if s.function == function.location and s.keys
+            ]
+        for key, line, message in errors:
+            if matching := [pattern for pattern in patterns if pattern.search(message)]:
+                unmet.difference_update(matching)
+            else:
+                what = f"{function.location}{f', line {line}' if line else ''}: {message}"
+                unexpected[what] += 1
+                first_keys.setdefault(what, key)
+    if unexpected:
+        lines = [
+            f"  {what} (on {first_keys[what]!r}{f' and {count - 1:,} more' if count > 1 else ''})"
+            for what, count in islice(unexpected.items(), _ERRORS_SHOWN)
+        ]
+        mend = 'If the test expects that, mark it @pytest.mark.handler_errors("pattern").'
+        return "\n".join(["A handler raised an exception that nothing caught:", *lines, mend])
+    if unmet:
+        missing = ", ".join(sorted(repr(pattern.pattern) for pattern in unmet))
+        return f"The test expects a handler error that matches {missing}, and there was none."
+    return None
+
+
+def account(sim: Simulation) -> str:
+    """The seed, each Function's figures and last log lines, and the findings."""
+    lines = [f"seed {sim.seed} (--evsim-seed={sim.seed}), at {sim.now.isoformat()}"]
+    for function in sim.functions:
+        lines += ["", repr(function)]
+        logs = function._function.logs
+        last = list(logs.rows)[-_LOG_LINES_SHOWN:]
+        if earlier := len(logs.rows) + logs.dropped - len(last):
+            lines.append(f"  ... {earlier:,} earlier log lines")
+        lines += [f"  {to_datetime(ns):%Y-%m-%d %H:%M:%S} {text:.500}" for ns, text in last]
+    findings = [f"  {f.severity} [{f.code}]: {f.message}" for f in sim.diagnose()]
+    return "\n".join([*lines, "", "Findings:" if findings else "No findings.", *findings])

@@ -1,0 +1,130 @@
+"""Writes at the times that a table or file records."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from math import inf
+from numbers import Real
+from operator import itemgetter
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+from evsim.clock import Duration, interval_ns, to_datetime
+from evsim.clock.units import MICROSECOND
+from evsim.data import values
+from evsim.data.store import Store
+from evsim.errors import EvsimError, FileError, InvalidArgumentException
+from evsim.workloads.changes import Remove, Write
+
+if TYPE_CHECKING:
+    from evsim.data.files import KeyRule, Row
+
+
+@dataclass(frozen=True)
+class Replay:
+    """See `replay`."""
+
+    data: Any = field(repr=False)
+    time: str
+    key: "KeyRule | None"
+    removes: Callable[[Any], object] | None
+    from_now: bool
+    speed: float
+    unit_ns: int | None
+    day_first: bool | None
+    options: dict[str, Any]
+
+    def changes(self, store: Store, random: Random) -> list[tuple[int, Write | Remove]]:
+        """Each change with its instant, in order. Every row is checked before any is written."""
+        from evsim.data import files
+        from evsim.workloads.times import UnreadableTime, read_times
+
+        rows = files.keyed_rows(self.data, self.key, random=random, **self.options)
+        lines, cells, changes = [], [], []
+        for row in rows:
+            try:
+                cells.append(self._time_cell(row.value))
+                changes.append(self._change(row, store))
+            except EvsimError as error:
+                error.args = (f"{rows.where(row)}: {error}",)
+                raise
+            lines.append(row.number)
+        if not changes:
+            return []
+        try:
+            times_ns, are_spans = read_times(cells, self.unit_ns, self.day_first)
+        except UnreadableTime as error:
+            where = f"{rows.place} {lines[error.index]}"
+            raise FileError(
+                f"{where}: the time {cells[error.index]!r:.60} {error.reason}"
+            ) from None
+        instants = self._placed(times_ns, are_spans, store.clock.now_ns)
+        return sorted(zip(instants, changes, strict=True), key=itemgetter(0))
+
+    def _time_cell(self, document: object) -> object:
+        fields = document if isinstance(document, Mapping) else {}
+        if self.time in fields:
+            return fields[self.time]
+        alike = [name for name in fields if str(name).casefold() == self.time.casefold()]
+        if len(alike) == 1:
+            return fields[alike[0]]
+        raise FileError(
+            f"there is no field {self.time!r}. Name the one that holds the time with time=. "
+            f"The fields here are: {', '.join(map(repr, fields)) or 'none':.400}."
+        )
+
+    def _change(self, row: "Row", store: Store) -> Write | Remove:
+        store.check_key(row.key)
+        if self.removes and self.removes(row.value):
+            return Remove(row.key)
+        body = row.text or values.encode(row.value)
+        store.check_size(row.key, body)
+        # As bytes, a body keeps the file's spelling and takes less room than its objects.
+        return Write(row.key, values.to_bytes(body))
+
+    def _placed(self, times_ns: list[int], are_spans: bool, now_ns: int) -> Iterable[int]:
+        first_ns = min(times_ns)
+        if self.from_now:
+            origin_ns = first_ns
+        elif are_spans:
+            origin_ns = 0
+        elif first_ns >= now_ns:
+            origin_ns = now_ns
+        else:
+            raise InvalidArgumentException(
+                f"The first row is from {to_datetime(first_ns)}, before the simulation's "
+                f"{to_datetime(now_ns)}. Give the simulation an earlier start=, or keep only the "
+                "gaps between rows with from_now=True."
+            )
+        spans_us = ((time_ns - origin_ns) // MICROSECOND for time_ns in times_ns)
+        return (now_ns + round(span_us / self.speed) * MICROSECOND for span_us in spans_us)
+
+
+def replay(
+    data: Any,
+    time: str = "time",
+    key: "KeyRule | None" = None,
+    *,
+    removes: Callable[[Any], object] | None = None,
+    from_now: bool = False,
+    speed: float = 1,
+    unit: Duration | None = None,
+    day_first: bool | None = None,
+    **options: Any,
+) -> Replay:
+    """Write each row of a DataFrame or file at the time in its `time` field.
+
+    `data`, `key` and `options` are as for `collection.load`. A row for which `removes(row)` is
+    true deletes its key. `from_now` moves the first row to the present, and `speed` divides every
+    wait. `unit`, such as "1s", reads numbers as waits counted from now. `day_first` settles
+    dates such as 01/02/2026.
+    """
+    if not isinstance(time, str):
+        raise InvalidArgumentException(f"time is the name of a field, not {time!r:.80}.")
+    if not isinstance(speed, Real) or not 1e-9 < speed < inf:
+        raise InvalidArgumentException(f"speed is a number above 0, not {speed!r:.80}.")
+    if not (removes is None or callable(removes)):
+        raise InvalidArgumentException('removes is a function, such as lambda row: row["deleted"].')
+    if isinstance(unit, str) and unit[:1].isalpha():
+        unit = f"1{unit}"
+    unit_ns = None if unit is None else interval_ns(unit)
+    return Replay(data, time, key, removes, from_now, speed, unit_ns, day_first, options)

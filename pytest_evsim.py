@@ -1,0 +1,62 @@
+"""evsim's pytest plugin. It stands outside the package, which only tests that use `sim` import."""
+
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from evsim import Simulation
+
+_SIMULATION = pytest.StashKey["Simulation"]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("evsim").addoption(
+        "--evsim-seed", type=int, default=0, help="seed of the sim fixture, unless a test sets one"
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for marker in (
+        "evsim(**arguments): arguments for the Simulation of the sim fixture",
+        "handler_errors(*patterns): the test expects uncaught handler exceptions that match",
+    ):
+        config.addinivalue_line("markers", marker)
+
+
+@pytest.fixture
+def sim(request: pytest.FixtureRequest) -> Iterator["Simulation"]:
+    """A fresh evsim.Simulation. An uncaught exception in a handler fails the test."""
+    from evsim import Simulation
+
+    arguments = {"seed": request.config.getoption("--evsim-seed")}
+    for marker in reversed(list(request.node.iter_markers("evsim"))):
+        arguments |= marker.kwargs
+    with Simulation(**arguments) as simulation:
+        request.node.stash[_SIMULATION] = simulation
+        yield simulation
+        del request.node.stash[_SIMULATION]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    yield
+    if _SIMULATION in item.stash:
+        from evsim.pytest_plugin import objection
+
+        expected = [p for mark in item.iter_markers("handler_errors") for p in mark.args or [""]]
+        if reason := objection(item.stash[_SIMULATION], expected):
+            pytest.fail(reason, pytrace=False)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.failed and _SIMULATION in item.stash:
+        from evsim.pytest_plugin import account
+
+        report.sections.append(("evsim", account(item.stash[_SIMULATION])))
+    return report
