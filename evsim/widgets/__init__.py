@@ -1,0 +1,1 @@
+"""The notebook workbench: `fn.editor()` and `sim.dashboard()`. Every button has a Python twin."""

@@ -1,0 +1,100 @@
+"""The clock, the live plot, the counts and the tabs, kept in step with the simulation."""
+
+from typing import TYPE_CHECKING, Any
+
+import ipywidgets
+
+from evsim.views import selection
+from evsim.views.counts import LiveFigure
+from evsim.widgets import summary, turns
+from evsim.widgets.controls import Controls
+from evsim.widgets.documents import DocumentsTab
+from evsim.widgets.parts import Markup, Notice, Styles, close_all, row, styled
+from evsim.widgets.tabs import EditorTab, ErrorsTab, FindingsTab, LogsTab, QueryTab, TimersTab
+
+if TYPE_CHECKING:
+    from evsim.simulation import Simulation
+
+_TABS = (EditorTab, LogsTab, ErrorsTab, TimersTab, DocumentsTab, QueryTab, FindingsTab)
+
+
+class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
+    def __init__(self, simulation: "Simulation", keyspaces: selection.Keyspaces | None) -> None:
+        self._engine = engine = simulation._engine
+        self._keyspaces = None if keyspaces is None else list(selection.named(engine, keyspaces))
+        self._figure = LiveFigure(engine, size=(9.0, 2.4))
+        self._drawn: object = None
+        self._drawn_tab: object = None
+        self._controls = Controls(simulation)
+        self._plot = styled(ipywidgets.Image(format="png"), "plot")
+        self._keyspace_counts = styled(Markup(), "counts", "keyspaces")
+        self._function_counts = styled(Markup(), "counts", "functions")
+        self._tabs = [make(simulation) for make in _TABS]
+        self._tab_bar = ipywidgets.Tab([tab.widget for tab in self._tabs])
+        notice = Notice()
+        self._tab_bar.observe(notice.guard(lambda _: None), "selected_index")
+        counts = styled(row(self._keyspace_counts, self._function_counts), "summary")
+        parts = [Styles(), self._controls.widget, self._plot, counts, notice, self._tab_bar]
+        super().__init__(parts, _view_count=0)
+        self.add_class("evsim")
+        styled(self, "dashboard")
+        self.observe(self._on_views, "_view_count")
+        turns.follow(self)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Show changes now. This happens by itself after each cell."""
+        with turns.turn, self._engine.guard.lock:
+            state = self._state()
+            if state != self._drawn:
+                self._draw()
+                self._drawn = state
+            opened = self._tab_bar.selected_index or 0
+            if (state, opened) != self._drawn_tab:
+                self._tabs[opened].refresh()
+                self._drawn_tab = state, opened
+
+    def wait(self) -> None:
+        """Wait for a pressed button's run to end. This is for scripts: runs wait for a cell."""
+        self._controls.runner.wait()
+
+    def close(self) -> None:
+        """Stop playing, and let go of the simulation."""
+        if getattr(self, "comm", None) is not None:
+            turns.forget(self)
+            self._controls.runner.stop()
+            close_all(self)
+        super().close()
+
+    def __repr__(self) -> str:
+        return "<Dashboard: run this cell in JupyterLab to use it>"
+
+    def _on_views(self, change: Any) -> None:
+        # Otherwise a dashboard whose cell was run again would play on, with no button to stop it.
+        if not change.new:
+            self._controls.runner.stop()
+
+    def _draw(self) -> None:
+        engine = self._engine
+        self._controls.refresh()
+        self._plot.value = self._figure.png(self._keyspaces)
+        plotted = self._keyspaces or list(selection.of_interest(engine))
+        self._keyspace_counts.show(summary.keyspaces(engine, plotted))
+        self._function_counts.show(summary.functions(engine))
+        self._tab_bar.titles = [
+            f"{tab.title} · {count:,}" if (count := tab.count()) else tab.title
+            for tab in self._tabs
+        ]
+
+    def _state(self) -> object:
+        """Something that is quick to find, and differs whenever the picture would."""
+        engine = self._engine
+        return (
+            engine.clock.now_ns,
+            [(store, store.bucket.writes, store.clearings) for store in engine.cluster.stores()],
+            [
+                (f.program, f.state, f.deployment, f.deployment and f.deployment.reading(0))
+                for f in engine.functions.values()
+            ],
+            [tab.count() for tab in self._tabs],
+        )

@@ -1,0 +1,86 @@
+"""A definition as the editor's forms hold it, and back. Credentials stay on this side."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from evsim.errors import FunctionError
+from evsim.eventing.bindings import Binding, Constant, Read, ReadWrite, Url
+from evsim.eventing.code.program import Program
+from evsim.eventing.secrets import MASK, is_secret_name, mask_body, mask_url, mask_values
+
+Draft = dict[str, Any]
+_CREDENTIALS = ("username", "password", "bearer_key")
+
+
+def draft_of(program: Program) -> Draft:
+    definition = program.definition
+    return {
+        "code": program.code,
+        "source": definition.source.path,
+        "metadata": definition.metadata.path,
+        "bindings": [_row(alias, binding) for alias, binding in definition.bindings.items()],
+        "settings": {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in definition.settings.items()
+        },
+    }
+
+
+def changes_in(draft: Draft, program: Program) -> dict[str, Any]:
+    """The arguments for `fn.edit` that a draft stands for."""
+    bindings: dict[str, Binding] = {}
+    for row in draft["bindings"]:
+        alias = row["alias"].strip()
+        if alias in bindings:
+            raise FunctionError(f"Two bindings have the alias {alias!r}. Rename or remove one.")
+        bindings[alias] = _binding(row, program.definition.bindings)
+    return {
+        # The editor shows line ends as "\n", which is not an edit.
+        "code": None if draft["code"] == program.code else draft["code"],
+        "source": draft["source"].strip(),
+        "metadata": draft["metadata"].strip(),
+        "bindings": bindings,
+        **draft["settings"],
+    }
+
+
+def _row(alias: str, binding: Binding) -> Draft:
+    row = {"alias": alias, "was": alias, "kind": type(binding).__name__}
+    if isinstance(binding, Constant):
+        hidden = is_secret_name(alias)
+        return row | {"value": MASK if hidden else mask_url(mask_body(binding.literal))}
+    if not isinstance(binding, Url):
+        return row | {"value": binding.keyspace.path}
+    return {
+        **row,
+        "value": mask_values(mask_url(binding.address), (binding.password, binding.bearer_key)),
+        "auth_type": binding.auth_type,
+        "held": [name for name in _CREDENTIALS if getattr(binding, name)],
+        "allow_cookies": binding.allow_cookies,
+        "validate_ssl_certificate": binding.validate_ssl_certificate,
+    }
+
+
+def _binding(row: Draft, saved: Mapping[str, Binding]) -> Binding:
+    kind, value = row["kind"], row["value"]
+    if kind in ("Read", "ReadWrite"):
+        return (Read if kind == "Read" else ReadWrite)(value.strip())
+    old = saved.get(row.get("was", ""))
+    if isinstance(old, Url | Constant) and type(old).__name__ == kind:
+        shown = _row(row["was"], old)["value"]
+        whole = old.address if isinstance(old, Url) else old.literal
+        if value == shown:
+            value = whole
+        elif MASK in value and shown != whole:
+            raise FunctionError(
+                f"Part of {row['alias']} is hidden as {MASK}. To change it, type it out in full."
+            )
+    if kind == "Constant":
+        return Constant(literal=value)
+    return Url(
+        value.strip(),
+        row["auth_type"],
+        allow_cookies=row.get("allow_cookies", False),
+        validate_ssl_certificate=row.get("validate_ssl_certificate", True),
+        **{name: row.get(name) or getattr(old, name, "") for name in _CREDENTIALS},
+    )

@@ -1,0 +1,102 @@
+"""Small widgets that the dashboard is built from. Users' text only ever goes into `Markup`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import anywidget
+import ipywidgets
+import traitlets
+
+from evsim.views import html
+from evsim.widgets import turns
+from evsim.widgets.wording import describe
+
+W = TypeVar("W", bound=ipywidgets.DOMWidget)
+STYLES = Path(__file__).with_name("widgets.css")
+
+
+class Markup(anywidget.AnyWidget):
+    """Shows `Html`, and can report which row of its table was chosen."""
+
+    _esm = Path(__file__).with_name("markup.js")
+
+    value = traitlets.Unicode().tag(sync=True)
+    choosable = traitlets.Bool().tag(sync=True)
+    chosen = traitlets.Int(-1).tag(sync=True)
+
+    def show(self, *parts: object) -> None:
+        self.value = str(html.join(*parts))
+
+    def on_choice(self, choose: Callable[[int], None]) -> None:
+        self.choosable = True
+        self.on_msg(lambda _widget, message, _buffers: choose(message["row"]))
+
+
+class Styles(Markup):
+    """Brings the style sheet to the page."""
+
+    _css = STYLES
+
+
+class Notice(Markup):
+    """The outcome of the last action."""
+
+    def say(self, message: str, tone: str = "quiet") -> None:
+        text = html.text(message, 2000)
+        self.value = f'<div class="evsim-notice" data-tone="{tone}">{text}</div>' if message else ""
+
+    def guard(self, action: Callable[..., str | None]) -> Callable[..., None]:
+        """Make a callback that takes the turn, and shows what the action says or raises."""
+
+        def callback(*arguments: Any) -> None:
+            try:
+                with turns.action():
+                    self.say(action(*arguments) or "", "good")
+            except Exception as error:
+                self.say(describe(error), "bad")
+
+        return callback
+
+
+def styled(widget: W, *classes: str) -> W:
+    for name in classes:
+        widget.add_class(f"evsim-{name}")
+    return widget
+
+
+def button(words: str, tooltip: str, action: Callable[[], object], kind: str = "plain") -> Any:
+    made = styled(ipywidgets.Button(description=words, tooltip=tooltip), "button", kind)
+    made.on_click(lambda _: action())
+    return made
+
+
+def row(*children: ipywidgets.Widget) -> Any:
+    return styled(ipywidgets.HBox(children), "row")
+
+
+def column(*children: ipywidgets.Widget) -> Any:
+    return styled(ipywidgets.VBox(children), "column")
+
+
+def set_visible(widget: ipywidgets.DOMWidget, visible: bool) -> None:
+    widget.layout.display = None if visible else "none"
+
+
+def set_options(dropdown: ipywidgets.Dropdown, options: list[str]) -> None:
+    """Change what can be chosen, keeping the choice if it is still there."""
+    if tuple(options) != dropdown.options:
+        chosen = dropdown.value
+        with dropdown.hold_sync():
+            dropdown.options = tuple(options)
+            dropdown.value = chosen if chosen in options else next(iter(options), None)
+
+
+def close_all(widget: ipywidgets.Widget) -> None:
+    """ipywidgets keeps a widget, and all that it refers to, until it is closed."""
+    for child in getattr(widget, "children", ()):
+        close_all(child)
+        child.close()
+    for part in (getattr(widget, "layout", None), getattr(widget, "style", None)):
+        if part is not None:
+            part.close()

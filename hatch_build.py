@@ -1,0 +1,71 @@
+"""The build hook: bundles the editor's JavaScript, and puts the course in the wheel."""
+
+import hashlib
+import json
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+ROOT = Path(__file__).parent
+SOURCES = ROOT / "frontend"
+BUNDLE = ROOT / "evsim/widgets/static/editor.js"
+NOTICES = BUNDLE.with_name("NOTICES.txt")
+COURSE = ROOT / "notebooks"
+DENO = "deno==2.9.9"
+
+
+class BuildHook(BuildHookInterface):
+    def dependencies(self) -> list[str]:
+        # An sdist carries the bundle, so installing from one needs no JavaScript tools.
+        return [] if is_current() else [DENO]
+
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if not is_current():
+            bundle()
+        if self.target_name == "wheel" and version != "editable":
+            for path in sorted(COURSE.rglob("*")):
+                inside = path.relative_to(COURSE)
+                if path.is_file() and not any(p.startswith((".", "__")) for p in inside.parts):
+                    build_data["force_include"][str(path)] = f"evsim/course/{inside.as_posix()}"
+
+
+def sources() -> list[Path]:
+    return sorted(path for path in SOURCES.iterdir() if path.suffix in (".js", ".json", ".lock"))
+
+
+def banner() -> str:
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources())).hexdigest()
+    return f"// Built from sources {digest[:16]}. Licences are in {NOTICES.name}.\n"
+
+
+def is_current() -> bool:
+    return NOTICES.exists() and BUNDLE.exists() and BUNDLE.read_text("utf-8").startswith(banner())
+
+
+def bundle() -> None:
+    deno = shutil.which("deno")
+    if deno is None:
+        raise RuntimeError(f"Bundling the editor needs Deno on PATH: pip install {DENO}")
+    with tempfile.TemporaryDirectory() as folder:
+        for path in sources():
+            shutil.copy(path, folder)
+        for command in (
+            "install --frozen --node-modules-linker=hoisted --node-modules-dir=manual",
+            "bundle --frozen --minify --platform=browser --output=bundle.js editor.js",
+        ):
+            subprocess.run([deno, *command.split(), "--quiet"], cwd=folder, check=True)
+        BUNDLE.parent.mkdir(exist_ok=True)
+        NOTICES.write_text(notices(Path(folder, "node_modules")), "utf-8")
+        BUNDLE.write_text(banner() + Path(folder, "bundle.js").read_text("utf-8"), "utf-8")
+
+
+def notices(modules: Path) -> str:
+    parts = [f"{BUNDLE.name} contains code from these packages.\n"]
+    for package in json.loads((SOURCES / "deno.lock").read_text("utf-8"))["npm"]:
+        licence = (modules / package.rpartition("@")[0] / "LICENSE").read_text("utf-8")
+        parts.append(f"{package}\n{'=' * len(package)}\n{licence}")
+    return "\n".join(parts)

@@ -1,0 +1,77 @@
+"""Take the pictures in docs/images, from real JupyterLab.
+
+python tools/screenshot.py          the pictures that the docs show
+python tools/screenshot.py FOLDER   every pane and tab in both themes, to look over
+"""
+
+import sys
+from pathlib import Path
+
+from notebook_page import Notebook, open_notebook
+from playwright.sync_api import Locator, expect
+
+IMAGES = Path(__file__).parent.parent / "docs/images"
+SCENARIO = """
+import evsim
+from evsim.samples import archival
+
+sim = evsim.Simulation()
+source, target, metadata, archive = archival.deploy(sim)
+orders = ((f"order::{n}", {"customer": f"c{n % 97}", "total": n % 250}) for n in range(2400))
+sim.workload(source, orders, every="500ms")
+sim.advance("24m")
+sim.dashboard()
+"""
+
+
+def open_tab(dashboard: Locator, title: str) -> None:
+    dashboard.locator(".lm-TabBar-tab", has_text=title).click()
+
+
+def shoot(notebook: Notebook, widget: Locator, path: Path) -> None:
+    notebook.page.mouse.move(0, 0)
+    notebook.page.wait_for_timeout(700)
+    widget.screenshot(path=path)
+    print(path)
+
+
+def try_an_edit(notebook: Notebook, editor: Locator) -> None:
+    editor.locator(".cm-line", has_text="tgt[key] = latest;").click()
+    notebook.page.keyboard.press("End")
+    notebook.page.keyboard.type('\nlog("archived", key, latest.customer.name.first);')
+    notebook.page.keyboard.press("Shift+Enter")
+    expect(editor.locator(".evsim-effect").first).to_be_visible()
+
+
+def main() -> None:
+    gallery = Path(sys.argv[1]) if sys.argv[1:] else None
+    folder = gallery or IMAGES
+    folder.mkdir(parents=True, exist_ok=True)
+    cells = [SCENARIO, "archive.editor()"]
+    with open_notebook(cells, height=1600, scale=1 if gallery else 1.5) as notebook:
+        dashboard = notebook.run(0).locator(".evsim-dashboard")
+        editor = notebook.run(1).locator(".evsim-editor")
+        try_an_edit(notebook, editor)
+        for theme in ("Light", "Dark"):
+            notebook.set_theme(theme)
+            suffix = "-dark.png" if theme == "Dark" else ".png"
+            shoot(notebook, dashboard, folder / f"dashboard{suffix}")
+            if gallery or theme == "Light":
+                shoot(notebook, editor, folder / f"editor{suffix}")
+            if gallery is None:
+                continue
+            for pane in ("Bindings", "Settings", "Try"):
+                editor.get_by_role("tab", name=pane).click()
+                shoot(notebook, editor, folder / f"{pane.lower()}{suffix}")
+            for tab in ("Logs", "Errors", "Timers", "Documents", "Query", "Diagnose"):
+                open_tab(dashboard, tab)
+                if tab == "Documents":
+                    dashboard.locator(".evsim-choice").last.click()
+                if tab == "Query":
+                    dashboard.get_by_role("button", name="Run query").click()
+                shoot(notebook, dashboard, folder / f"{tab.lower()}{suffix}")
+            open_tab(dashboard, "Editor")
+
+
+if __name__ == "__main__":
+    main()
