@@ -1,0 +1,31 @@
+"""Timer scans that fall elsewhere in their 7 seconds."""
+
+from evsim.clock import MILLISECOND, SECOND
+from evsim.eventing.disturbances.base import Disturbance
+from evsim.eventing.disturbances.survey import Survey
+from evsim.eventing.timers import RESOLUTION_S
+
+_SCAN_MS = RESOLUTION_S * 1000
+_EXTREMES_MS = {0: _SCAN_MS - 100, 1: 0}
+
+
+class TimerPhase(Disturbance):
+    name = "phase"
+    summary = "timers are scanned at another phase of their 7 seconds"
+    advice = (
+        "A timer fires up to 14 seconds after its date. Leave that margin, and work out the next "
+        "date from the context, not from Date.now()."
+    )
+
+    @staticmethod
+    def applies(survey: Survey) -> bool:
+        return survey.unfinished or any(for_timers for _, for_timers in survey.calls)
+
+    def scan_delay_ns(self) -> int:
+        if self.finished:
+            return 0
+        phase_ms = _EXTREMES_MS.get(self.seed, self.random.randrange(_SCAN_MS))
+        delay_ns = (phase_ms * MILLISECOND - self.clock.now_ns) % (RESOLUTION_S * SECOND)
+        if delay_ns:
+            self.strike(f"scans began to come {phase_ms / 1000:g} s after each timer's slot")
+        return delay_ns

@@ -1,0 +1,230 @@
+"""`evsim.check`: does a scenario end the same way when the server misbehaves as servers do?"""
+
+import ast
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+from evsim.errors import InvalidArgumentException
+from evsim.eventing.disturbances import DISTURBANCES, Survey
+from evsim.eventing.disturbances.hooks import Hooks
+from evsim.eventing.secrets import is_secret_name, mask_url
+from evsim.experiments.outcome import Difference, Outcome, Tolerance
+from evsim.experiments.report import CALM, Failure, Report
+from evsim.simulation import Simulation
+
+Names = str | Iterable[str]
+
+_NO_NETWORK = (
+    "evsim.check runs a scenario many times, so a pass-through endpoint would repeat real "
+    "requests. Script the endpoint instead, for example with evsim.responders.fixed(...)."
+)
+
+
+def check(
+    scenario: Callable[..., object],
+    /,
+    *,
+    ignore: Names = (),
+    ignore_documents: Names = (),
+    unordered: Names = (),
+    idempotent: Names = (),
+    invariant: Callable[[Simulation], object] | None = None,
+    disturbances: Names = tuple(DISTURBANCES),
+    seeds: int | Iterable[int] = 5,
+    simulation: Mapping[str, Any] | None = None,
+    **parameters: Any,
+) -> Report:
+    """Run `scenario(sim, **parameters)` calmly, then under each disturbance, and compare.
+
+    The final documents and the HTTP calls must agree, except for:
+
+    - `ignore`: fields, such as "updated_at" (at any depth) or "audit.*";
+    - `ignore_documents`: keys or keyspaces, such as "log::*";
+    - `unordered`: fields that hold arrays whose order does not matter;
+    - `idempotent`: HTTP methods or URL prefixes that are safe to repeat.
+
+    With an `invariant(sim)`, nothing is compared: a run fails if it returns False or raises.
+    `seeds` is a count or a list. They place the disturbances, and leave `sim.seed` alone.
+    `simulation` holds the arguments of each run's `Simulation`. See docs/checking.md.
+    """
+    if not callable(scenario) or not (invariant is None or callable(invariant)):
+        raise InvalidArgumentException(
+            "A scenario and an invariant are functions that take a simulation: `def scenario(sim)`."
+        )
+    names = _names("disturbances", disturbances)
+    if not names or not set(names) <= set(DISTURBANCES):
+        raise InvalidArgumentException(
+            f"disturbances must be among {', '.join(DISTURBANCES)}, not {names!r:.80}."
+        )
+    tolerance = Tolerance(
+        _names("ignore", ignore),
+        _names("ignore_documents", ignore_documents),
+        _names("unordered", unordered),
+        _names("idempotent", idempotent),
+    )
+    seeds = _seeds(seeds)
+    return _Check(scenario, parameters, dict(simulation or {}), tolerance, invariant).run(
+        names, seeds
+    )
+
+
+@dataclass
+class _Check:
+    scenario: Callable[..., object]
+    parameters: dict[str, Any]
+    simulation: dict[str, Any]
+    tolerance: Tolerance
+    invariant: Callable[[Simulation], object] | None
+
+    def run(self, names: tuple[str, ...], seeds: list[int]) -> Report:
+        sim = Simulation(**self.simulation)
+        survey, report = Survey(sim._engine), Report()
+        calm, broken = self._play(sim, survey)
+        self._check_worth_checking(sim, report)
+        if broken is not None:
+            replay = self._replay_line(names[0], seeds[0])
+            report.failures.append(Failure(CALM, seeds[0], "", [], broken, replay, sim))
+            return report
+        for name in names:
+            report.runs[name] = 0
+            for seed in seeds if DISTURBANCES[name].applies(survey) else ():
+                if self._disturb(name, seed, survey, calm, report):
+                    break
+        if any(failure.differences for failure in report.failures):
+            self._check_repeatable(calm)
+        return report
+
+    def _disturb(self, name: str, seed: int, survey: Survey, calm: Outcome, report: Report) -> bool:
+        """Add a run to the report, and say whether it failed."""
+        sim = Simulation(**self.simulation)
+        disturbance = DISTURBANCES[name](sim._engine, survey, seed)
+        differences: list[Difference] = []
+        try:
+            outcome, error = self._play(sim, disturbance)
+            if self.invariant is None:
+                differences = calm.differences(outcome)
+        except BaseException as raised:
+            _pass_on_if_not_a_failure(raised)
+            if disturbance.ended_behind:
+                note = (
+                    f"Some {name} runs were left out: the scenario raised while the feed was "
+                    "behind. Checks of the final state belong at its end, or in an invariant."
+                )
+                report.notes += [note] * (note not in report.notes)
+                return False
+            error = raised
+        failed = bool(differences) or error is not None
+        report.runs[name] += failed or bool(disturbance.strikes)
+        if failed:
+            replay, strike = self._replay_line(name, seed), disturbance.first_strike
+            report.failures.append(Failure(name, seed, strike, differences, error, replay, sim))
+        return failed
+
+    def _play(self, sim: Simulation, hooks: Hooks) -> tuple[Outcome, BaseException | None]:
+        """What the run left, and how it broke the invariant, if it did."""
+        outcome, endpoints = Outcome(self.tolerance), sim._engine.endpoints
+        endpoints.refuses_network = _NO_NETWORK
+        endpoints.on_call = outcome.add_call
+        try:
+            self.scenario(sim, **self.parameters)
+            sim.settle()
+            hooks.finish()
+            sim.settle()
+            outcome.add_documents(sim._engine.cluster)
+            return outcome, self._breach(sim)
+        finally:
+            endpoints.on_call = None
+            hooks.close()
+            sim.close()
+
+    def _breach(self, sim: Simulation) -> BaseException | None:
+        try:
+            held = None if self.invariant is None else self.invariant(sim)
+        except BaseException as raised:
+            _pass_on_if_not_a_failure(raised)
+            return raised
+        return None if held is None or held else AssertionError(f"the invariant gave {held!r:.80}")
+
+    def _check_worth_checking(self, sim: Simulation, report: Report) -> None:
+        functions = [*sim._engine.functions.values(), *sim._engine.deleted_functions]
+        counters = [deployment.counters for f in functions for deployment in f.deployments]
+        if not any(each.successes or each.failures for each in counters):
+            raise InvalidArgumentException(
+                "No handler ran, so there is nothing to check. The scenario must use the "
+                "simulation that it is given: deploy a Function, write documents, and advance."
+            )
+        for function in functions:
+            if rows := function.errors.rows:
+                report.notes.append(
+                    f"{function.location} failed {len(rows):,} call(s) even when calm. The first, "
+                    f"for {rows[0][1]!r}: {rows[0][3]:.200}"
+                )
+
+    def _check_repeatable(self, calm: Outcome) -> None:
+        """A difference must not be blamed on a disturbance if calm runs differ too."""
+        sim = Simulation(**self.simulation)
+        if differences := calm.differences(self._play(sim, Hooks(sim._engine))[0]):
+            keyspace, key, path, *_ = differences[0]
+            raise InvalidArgumentException(
+                f"Two calm runs differ, at {keyspace} {key!r} {path:.80}".rstrip()
+                + ". Make the scenario repeat: use sim.now and random.Random(sim.seed), and "
+                "create generators and responders inside it. Or ignore= that field."
+            )
+
+    def _replay_line(self, name: str, seed: int) -> str:
+        scenario, parameters = self.scenario, self.parameters
+        if isinstance(scenario, partial):
+            parameters, scenario = {**scenario.keywords, **parameters}, scenario.func
+        options = {option: list(value) for option, value in asdict(self.tolerance).items() if value}
+        given = {"disturbances": [name], "seeds": [seed], **options, **parameters}
+        if self.simulation:
+            given["simulation"] = self.simulation
+        arguments = [_name_of(scenario) or "scenario"]
+        arguments += [f"{option}={_source_of(option, value)}" for option, value in given.items()]
+        # Without an invariant that has no name, the line still makes the very same run.
+        if invariant := _name_of(self.invariant):
+            arguments.append(f"invariant={invariant}")
+        return f"evsim.check({', '.join(arguments)})"
+
+
+def _pass_on_if_not_a_failure(raised: BaseException) -> None:
+    """`pytest.fail` raises no `Exception`, so it is the others that are listed."""
+    refusal = raised.args == (_NO_NETWORK,)
+    if refusal or isinstance(raised, KeyboardInterrupt | SystemExit | MemoryError):
+        raise raised
+
+
+def _name_of(function: object) -> str:
+    name = getattr(function, "__name__", "")
+    return name if name.isidentifier() else ""
+
+
+def _source_of(name: str, value: object) -> str:
+    """A literal, or the argument's own name for what has none or may be a credential."""
+    text = repr(value)
+    try:
+        literal = len(text) < 500 and ast.literal_eval(text) == value
+    except (ValueError, SyntaxError):
+        return name
+    secret = isinstance(value, str) and is_secret_name(name)
+    return text if literal and not secret and mask_url(text) == text else name
+
+
+def _names(option: str, names: Names) -> tuple[str, ...]:
+    listed = (
+        tuple(names) if isinstance(names, Iterable) and not isinstance(names, str) else (names,)
+    )
+    if not all(isinstance(name, str) and name for name in listed):
+        raise InvalidArgumentException(f"{option} is a name or a list of names, not {names!r:.80}.")
+    return tuple(dict.fromkeys(listed))
+
+
+def _seeds(seeds: int | Iterable[int]) -> list[int]:
+    if isinstance(seeds, int):
+        seeds = range(seeds)
+    listed = list(seeds) if isinstance(seeds, Iterable) else []
+    if not listed or not all(hasattr(seed, "__index__") for seed in listed):
+        raise InvalidArgumentException("seeds is a count of 1 or more, or a list of whole numbers.")
+    return [int(seed) for seed in listed]

@@ -1,0 +1,119 @@
+"""The verdict of `evsim.check`, as data and as text."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from evsim.eventing.disturbances import DISTURBANCES
+from evsim.experiments.outcome import ABSENT, Difference, canonical
+from evsim.simulation import Simulation
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CALM = "calm"
+_SHOWN_DIFFERENCES = 5
+_SHOWN_CHARACTERS = 70
+
+
+@dataclass(frozen=True, repr=False)
+class Failure:
+    """One run that went wrong. `sim` is that run, paused, for `explain`, `logs` and the rest."""
+
+    disturbance: str
+    seed: int
+    first_strike: str
+    differences: list[Difference]
+    error: BaseException | None  # What the scenario or the invariant raised.
+    replay: str
+    sim: Simulation
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        kind = DISTURBANCES.get(self.disturbance)
+        if kind is None:
+            yield "calm: the invariant does not hold even with no disturbance"
+        else:
+            yield f"{self.disturbance}, seed {self.seed}: {kind.summary}"
+        if self.first_strike:
+            yield f"  First {self.first_strike}."
+        if self.error is not None:
+            yield textwrap.indent(_describe_error(self.error), "  ")
+        for difference in self.differences[:_SHOWN_DIFFERENCES]:
+            yield f"  {_describe(difference)}"
+        if (more := len(self.differences) - _SHOWN_DIFFERENCES) > 0:
+            yield f"  ... and {more:,} more: see .to_frame()"
+        if kind is not None:
+            yield textwrap.fill(kind.advice, 96, initial_indent="  ", subsequent_indent="  ")
+        yield f"  Replay: {self.replay}"
+
+
+@dataclass(repr=False)
+class Report:
+    """True if every run agreed with the calm one. Print it for the reasons."""
+
+    failures: list[Failure] = field(default_factory=list)  # The first of each disturbance.
+    runs: dict[str, int] = field(default_factory=dict)  # By disturbance: those that it struck.
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return not self.failures
+
+    @property
+    def failed(self) -> list[str]:
+        """The names of the disturbances that the scenario did not survive."""
+        return [failure.disturbance for failure in self.failures]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Every difference, one to a row."""
+        import pandas as pd
+
+        rows = [(f.disturbance, f.seed, *row) for f in self.failures for row in f.differences]
+        return pd.DataFrame(rows, columns=["disturbance", "seed", *Difference._fields])
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        lines = ["Check passed." if self.ok else f"Check FAILED under: {', '.join(self.failed)}."]
+        for name, runs in self.runs.items():
+            verdict = f"passed {runs} run(s)" if runs else "nothing to disturb"
+            lines.append(f"  {name:<11} {'FAILED' if name in self.failed else verdict}")
+        return "\n\n".join(["\n".join(lines), *map(repr, self.failures), *self.notes])
+
+
+def _describe(difference: Difference) -> str:
+    keyspace, key, path, calm, disturbed = difference
+    if keyspace == "HTTP":
+        call = f"{key} {_shorten(path)}".strip()
+        return f"HTTP {call}: {calm} call(s) when calm, {disturbed} when disturbed"
+    place = f"{keyspace} {key!r}" + (f", field {path}" if path else "")
+    if isinstance(calm, list) and isinstance(disturbed, list):
+        before, after = Counter(map(canonical, calm)), Counter(map(canonical, disturbed))
+        if before == after:
+            return f"{place}: the same items in another order (if that is fine, use unordered=)"
+        changes = {"lost": before - after, "gained": after - before}
+        return f"{place}: " + "; ".join(
+            f"{verb} {items.total():,} item(s): {_shorten(', '.join(items.elements()))}"
+            for verb, items in changes.items()
+            if items
+        )
+    return f"{place}: {_show(calm)} when calm, {_show(disturbed)} when disturbed"
+
+
+def _describe_error(error: BaseException) -> str:
+    return f"{type(error).__name__}: {str(error)[:1000]}".removesuffix(": ")
+
+
+def _show(value: Any) -> str:
+    return _shorten(repr(value) if value is ABSENT or type(value) is bytes else canonical(value))
+
+
+def _shorten(text: str) -> str:
+    text = text.encode(errors="backslashreplace").decode()
+    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[: _SHOWN_CHARACTERS - 3]}..."

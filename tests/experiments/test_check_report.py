@@ -1,0 +1,192 @@
+"""What `evsim.check` compares, and what it says."""
+
+import itertools
+from functools import partial
+
+import pytest
+
+import evsim
+
+ADD = "tgt.sum = {total: (tgt.sum?.total ?? 0) + doc.n, kind: 'sum'};"
+COPY = "tgt[meta.id] = doc;"
+LIST = """couchbase.insert(tgt, {id: "list"}, {ids: []});
+    couchbase.mutateIn(tgt, {id: "list"}, [couchbase.MutateInSpec.arrayAddUnique("ids", meta.id)]);
+"""
+API = "https://api.example.com"
+
+
+def scenario(sim, body=ADD, responder=None, keys="abc"):
+    source, target = sim.create_collection("src"), sim.create_collection("tgt")
+    sim.endpoint(API, responder or evsim.responders.fixed())
+    api = evsim.Url(API, auth_type="bearer", bearer_key="hunter2-bearer")
+    code = f"function OnUpdate(doc, meta) {{ {body} }}"
+    bindings = {"tgt": evsim.ReadWrite(target), "api": api}
+    sim.create_function("f", code, source, bindings=bindings).deploy()
+    for n, key in enumerate(keys, 1):
+        source.upsert(key, {"n": n})
+        sim.advance("1s")
+
+
+def total_is_six(sim):
+    return sim.collection("tgt").peek("sum")["total"] == 6
+
+
+check = partial(evsim.check, seeds=2)
+
+
+def test_the_report_names_the_disturbance_key_and_field():
+    report = check(scenario, disturbances=["crash", "phase"])
+    assert not report
+    assert not report.ok
+    text = str(report)
+    assert text.startswith("Check FAILED under: crash.\n  crash       FAILED\n  phase       noth")
+    assert "tgt._default._default 'sum', field total: 6 when calm, 12 when disturbed" in text
+    assert "First at +0s, f ran OnUpdate twice for 'a'." in text
+    assert report.to_frame().to_numpy().tolist() == [
+        ["crash", 0, "tgt._default._default", "sum", "total", 6, 12]
+    ]
+    assert report.failures[0].sim.collection("tgt").peek("sum")["total"] == 12
+
+
+@pytest.mark.parametrize(
+    ("subject", "options"),
+    [
+        (scenario, {"seeds": [3]}),
+        (scenario, {"keys": "abab", "ignore": "kind", "simulation": {"vbuckets": 128}}),
+        (scenario, {"invariant": total_is_six}),
+        (scenario, {"invariant": lambda sim: total_is_six(sim)}),
+        (partial(scenario, body=LIST), {}),
+    ],
+)
+def test_the_replay_line_makes_the_same_run(subject, options):
+    report = check(subject, **options)
+    assert report.failures
+    for failure in report.failures:
+        assert f"Replay: {failure.replay}" in str(report)
+        (again,) = eval(failure.replay).failures
+        assert (again.disturbance, again.seed) == (failure.disturbance, failure.seed)
+        for key in ("sum", "list"):
+            assert again.sim.collection("tgt").peek(key) == failure.sim.collection("tgt").peek(key)
+
+
+@pytest.mark.parametrize("ignore", ["at", ["audit.at"], ["audit.*"], ["audit"]])
+def test_fields_can_be_ignored(ignore):
+    body = "tgt[meta.id] = {n: doc.n, audit: [{at: Date.now()}]};"
+    (difference, *_) = check(scenario, body=body, disturbances="order").failures[0].differences
+    assert difference.field == "audit[0].at"
+    assert check(scenario, body=body, ignore=ignore).ok
+
+
+@pytest.mark.parametrize("pattern", ["s*", "tgt", "tgt._default._default"])
+def test_documents_can_be_ignored(pattern):
+    assert check(scenario, ignore_documents=pattern).ok
+
+
+def test_order_in_an_array_counts_unless_it_is_unordered():
+    assert "the same items in another order" in str(check(scenario, body=LIST))
+    assert check(scenario, body=LIST, unordered="ids").ok
+
+
+def test_xattrs_are_compared():
+    body = """couchbase.insert(tgt, {id: "x"}, {});
+        const spec = couchbase.MutateInSpec.upsert("last", meta.id, {xattrs: true});
+        couchbase.mutateIn(tgt, {id: "x"}, [spec]);"""
+    (failure,) = check(scenario, body=body, disturbances="order").failures
+    assert [d.field for d in failure.differences] == ["$xattrs.last"]
+
+
+def test_an_invariant_replaces_the_comparison():
+    assert check(scenario, invariant=lambda sim: sim.collection("tgt").count() == 1).ok
+    assert check(scenario, invariant=total_is_six).failed == ["crash", "race"]
+    assert check(scenario, invariant=lambda sim: False).failed == ["calm"]
+
+
+def test_a_scenarios_own_exception_is_a_failure():
+    def asserting(sim):
+        scenario(sim)
+        if not total_is_six(sim):
+            pytest.fail("wrong total")
+
+    report = check(asserting, ignore="total")
+    assert report.failed == ["crash", "race"]
+    assert "Failed: wrong total" in str(report)
+
+
+def test_an_exception_in_the_calm_run_is_raised():
+    with pytest.raises(ZeroDivisionError):
+        check(lambda sim: 1 / 0)
+
+
+def test_asserting_on_a_lagging_feed_fails_no_correct_function():
+    def stepwise(sim):
+        scenario(sim, COPY)
+        for n, key in enumerate("aab"):
+            sim.collection("src").upsert(key, n)
+            sim.settle()
+            assert sim.collection("tgt").peek(key) == n
+
+    report = check(stepwise)
+    assert report.ok
+    assert "Some coalescing runs were left out" in str(report)
+
+
+def test_a_repeated_request_is_reported_without_credentials():
+    body = """curl("POST", api, {path: "/pay", params: {token: "hunter2-url"},
+        body: {id: meta.id, password: "hunter2-body", echo: "hunter2" + "-bearer"}});"""
+    report = check(scenario, body=body, keys="a")
+    (difference,) = report.failures[0].differences
+    assert (report.failed, difference.calm, difference.disturbed) == (["crash"], 1, 2)
+    assert difference.key == f"POST {API}/pay?token=*****"
+    shown = str(report).partition("Replay")[0] + report.to_frame().to_csv()
+    assert "hunter2" not in shown
+
+
+@pytest.mark.parametrize(
+    ("method", "idempotent", "keys"),
+    [("PUT", "put", "abab"), ("GET", "GET", "abab"), ("POST", f"{API}/docs", "abc")],
+)
+def test_requests_can_be_declared_safe_to_repeat(method, idempotent, keys):
+    body = f'curl("{method}", api, {{path: "/docs/" + meta.id, params: {{at: Date.now()}}}});'
+    assert "crash" in check(scenario, body=body, keys=keys, ignore="at").failed
+    assert check(scenario, body=body, keys=keys, ignore="at", idempotent=idempotent).ok
+
+
+def test_pass_through_is_refused_before_any_request():
+    with pytest.raises(evsim.EvsimError, match="would repeat real requests"):
+        check(scenario, body=COPY, responder=evsim.responders.pass_through())
+
+
+def test_a_scenario_that_does_not_repeat_is_refused():
+    numbers = itertools.count()
+
+    def drifting(sim):
+        scenario(sim, COPY)
+        sim.collection("src").upsert("z", {"run": next(numbers)})
+
+    with pytest.raises(evsim.EvsimError, match=r"Two calm runs differ, at src\S+ 'z' run"):
+        check(drifting)
+
+
+def test_a_handler_that_always_throws_does_not_pass_in_silence():
+    assert "f failed 3 call(s) even when calm" in str(check(scenario, body="missing();"))
+
+
+@pytest.mark.parametrize(
+    ("subject", "options", "message"),
+    [
+        (lambda sim: None, {}, "No handler ran"),
+        ("scenario", {}, "functions that take a simulation"),
+        (scenario, {"disturbances": "flood"}, "must be among coalescing, order"),
+        (scenario, {"seeds": 0}, "count of 1 or more"),
+        (scenario, {"ignore": 3}, "ignore is a name or a list"),
+    ],
+)
+def test_bad_arguments_are_refused(subject, options, message):
+    with pytest.raises(evsim.InvalidArgumentException, match=message):
+        check(subject, **options)
+
+
+def test_a_check_leaves_no_isolate_open():
+    report = check(scenario, seeds=[1, 0])
+    assert report.failed == ["crash", "race"]
+    assert [failure.sim._engine.isolates for failure in report.failures] == [set(), set()]
