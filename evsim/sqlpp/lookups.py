@@ -14,7 +14,7 @@ from evsim.data.document import Document
 from evsim.data.indexes import Indexes
 from evsim.data.store import Store
 from evsim.data.values import decode
-from evsim.errors import QueryError, QueryLimitError
+from evsim.errors import LimitError, QueryError, QueryLimitError
 from evsim.sqlpp import patterns
 from evsim.sqlpp import tree as t
 from evsim.sqlpp.run import Evaluate, Row, Run
@@ -25,6 +25,7 @@ from evsim.sqlpp.values import Value, identity, is_valued
 # so that the failure shows just as it does in a scan.
 _TROUBLED = object()
 _DOCUMENT_KEY = "the document's key"
+_SURELY_FEW = 100
 
 
 class Probe(NamedTuple):
@@ -98,7 +99,7 @@ def _is_fixed(node: t.Expression) -> bool:
 
 
 def candidates(
-    row: Row, store: Store, term: Variable, lookups: list[list[Probe]]
+    row: Row, store: Store, term: Variable, lookups: list[list[Probe]], sieve: Compiled | None
 ) -> Iterable[Document]:
     """Stored documents in key order, expired ones included."""
     run: Run = row[0]
@@ -112,6 +113,8 @@ def candidates(
         if len(known) == len(found):
             keys = known[0] if len(known) == 1 else sorted(set().union(*known))
             best = keys if best is None or len(keys) < len(best) else best
+    if best is None and sieve:
+        best = _sifted(row, store, term, sieve)
     documents = map(store.documents.__getitem__, indexes.ordered_keys() if best is None else best)
     if not store.overlays:
         return documents
@@ -119,6 +122,30 @@ def candidates(
     made = sorted((each for overlay in store.overlays for each in overlay.documents()), key=by_key)
     run.spend(len(made))
     return merge(documents, made, key=by_key)
+
+
+def _sifted(row: Row, store: Store, term: Variable, sieve: Compiled) -> list[str] | None:
+    """The keys that pass a selective test, or None if it is not one, or if it fails or warns.
+
+    Reading in key order jumps about in memory, and is several times slower than this.
+    """
+    run, slot, extra = row[0], term.slot, term.extra
+    test = sieve.evaluate
+    run.spend(sieve.cost * len(store.documents))
+    keys: list[str] = []
+    warnings, run.warnings = run.warnings, []
+    try:
+        for seen, document in enumerate(store.documents.values()):
+            row[slot], row[extra] = decode(document.body), document
+            if test(row) is True:
+                keys.append(document.key)
+                if len(keys) > _SURELY_FEW + seen // 2:
+                    return None
+        return None if run.warnings else sorted(keys)
+    except (QueryError, LimitError):
+        return None
+    finally:
+        run.warnings = warnings
 
 
 def _keys(

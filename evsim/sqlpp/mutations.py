@@ -82,7 +82,8 @@ def _change(node: t.Change, scope: Scope) -> Evaluate:
     [target] = source.scope.terms
     plan = compile_edits(node.edits, target, source.scope) if node.edits else _deletion(target)
     returning = _returning(node, target, source.scope)
-    page, rows = compile_paging(node.paging, scope), source.loop(reaps_always=True)
+    page = compile_paging(node.paging, scope)
+    rows = source.loop(limited=bool(node.paging.limit), reaps_always=True)
 
     def each_once(row: Row) -> Iterator[None]:
         seen = set()
@@ -114,7 +115,8 @@ def _merge(node: t.Merge, scope: Scope) -> Evaluate:
             plan = compile_edits(action.edits, target, inner) if action.edits else _deletion(target)
         actions.append((not action.entry, compile_condition(action.where, inner), plan))
     returning = _returning(node, target, source.scope)
-    page, rows = compile_paging(node.paging, scope), source.loop(reaps_always=True)
+    page = compile_paging(node.paging, scope)
+    rows = source.loop(limited=bool(node.paging.limit), reaps_always=True)
     cost = 20 + scope.statement.cost_since(0)
 
     def writes(row: Row) -> Iterator[Write]:

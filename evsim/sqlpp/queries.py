@@ -33,7 +33,7 @@ def compile_query(node: t.Query, scope: Scope) -> Evaluate:
         scope = scope.with_common(variable)
     page = compile_paging(node.paging, scope)
     if isinstance(node.body, t.Block):
-        results = _block(node.body, node.order, scope)
+        results = _block(node.body, node.order, scope, bool(node.paging.limit))
     else:
         results = _sorted(_operand(node.body, scope), node, scope)
 
@@ -46,7 +46,7 @@ def compile_query(node: t.Query, scope: Scope) -> Evaluate:
     return evaluate
 
 
-def _block(node: t.Block, order: list[t.Sort], outer: Scope) -> Results:
+def _block(node: t.Block, order: list[t.Sort], outer: Scope, limited: bool = False) -> Results:
     nodes = outer.statement.nodes
     source = Source(node.links, node.lets, node.where, outer)
     groups = Groups(node, source) if is_grouped(node, order) else None
@@ -54,7 +54,11 @@ def _block(node: t.Block, order: list[t.Sort], outer: Scope) -> Results:
     project, after = compile_projection(node.projection, windows.scope, sorts=bool(order))
     ordering = Ordering(order, after)
     cost = outer.statement.cost_since(nodes)
-    rows = windows.around(_grouped(node, source, groups, cost) if groups else source.loop())
+    rows = windows.around(
+        _grouped(node, source, groups, cost)
+        if groups
+        else source.loop(limited=limited and not order)
+    )
     unique = node.projection.distinct
 
     def results(row: Row) -> Iterator[Value]:

@@ -59,12 +59,14 @@ class Source:
         nodes = self._statement.nodes
         self.lets, self.scope = compile_lets(lets, self.scope)
         self._late_cost = self._statement.cost_since(nodes) if lets else 0
+        self._limited = False
         self._last: list[Condition] = []
         for condition in _conditions(where, self.scope):
             self._place(condition)
 
-    def loop(self, *, reaps_always: bool = False) -> Loop:
-        """Call this once everything that reads the row has been compiled."""
+    def loop(self, *, limited: bool = False, reaps_always: bool = False) -> Loop:
+        """Call this once all that reads the row is compiled. A `limited` loop may stop early."""
+        self._limited = limited
         reads = set(self._statement.reads[self._reads :])
         stored = [
             stage.term for stage in self.stages if stage.term.keyspace and stage.kind != "NEST"
@@ -198,6 +200,9 @@ class Source:
     ) -> Loop:
         term, keys, statement = stage.term, stage.source, self._statement
         keyspace, slot, extra = term.keyspace, term.slot, term.extra
+        # A sieve tests documents twice, and out of order, so it must have no effects.
+        sifts = decodes and not self._limited and all(map(_is_inert, stage.matching))
+        sieve = Compiled(test, frozenset(), cost) if test and sifts else None
 
         def loop(row: Row) -> Iterator[None]:
             run = row[0]
@@ -206,7 +211,8 @@ class Source:
             if keys:
                 documents = filter(None, map(store.stored, _texts(run.weigh(keys(row)))))
             else:
-                documents = candidates(row, store, term, lookups)
+                fresh = loop not in run.memo and not statement.tracks_origins
+                documents = candidates(row, store, term, lookups, sieve if fresh else None)
             # A loop that runs again will meet the same documents, and keeps their values.
             decoded = run.memo.get(loop)
             if decoded is None:
@@ -310,6 +316,11 @@ def _conditions(node: t.Expression | None, scope: Scope) -> list[Condition]:
         case t.Operation("AND", operands):
             return [part for operand in operands for part in _conditions(operand, scope)]
     return [Condition(node, scope, scope.statement.measure(compile_condition, node, scope))]
+
+
+def _is_inert(condition: Condition) -> bool:
+    nested = any(isinstance(node, t.Query) for node in t.walk(condition.node))
+    return not nested and VOLATILE not in condition.compiled.slots
 
 
 def _all_of(conditions: list[Condition]) -> Evaluate | None:

@@ -93,6 +93,14 @@ def test_an_index_that_falls_far_behind_is_rebuilt(sim):
             assert rows == [size // 2]
 
 
+@pytest.mark.parametrize("below", [5, 450])
+def test_rows_come_in_key_order_however_selective_the_filter(sim, below):
+    sim.create_collection("t").upsert_multi({f"k{n}": {"n": n} for n in reversed(range(500))})
+    expected = sorted(range(below), key=str)
+    for paging in ("", "LIMIT 999"):
+        assert sim.query(f"SELECT RAW n FROM t WHERE n < $1 {paging}", below).rows == expected
+
+
 def test_an_equi_join_does_not_try_every_pair(sim):
     # Twenty-five million pairs would be past the limit on work.
     sim.create_collection("t").upsert_multi({f"k{n}": {"n": n} for n in range(5000)})
