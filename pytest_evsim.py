@@ -58,5 +58,9 @@ def pytest_runtest_makereport(
     if report.failed and _SIMULATION in item.stash:
         from evsim.pytest_plugin import account
 
-        report.sections.append(("evsim", account(item.stash[_SIMULATION])))
+        try:
+            text = account(item.stash[_SIMULATION])
+        except Exception as error:  # From this hook, it would end the whole test run.
+            text = f"The simulation could not be described: {error!r}"
+        report.sections.append(("evsim", text))
     return report

@@ -58,5 +58,4 @@ def account(sim: Simulation) -> str:
         if earlier := len(logs.rows) + logs.dropped - len(last):
             lines.append(f"  ... {earlier:,} earlier log lines")
         lines += [f"  {to_datetime(ns):%Y-%m-%d %H:%M:%S} {text:.500}" for ns, text in last]
-    findings = [f"  {f.severity} [{f.code}]: {f.message}" for f in sim.diagnose()]
-    return "\n".join([*lines, "", "Findings:" if findings else "No findings.", *findings])
+    return "\n".join([*lines, "", repr(sim.diagnose())])

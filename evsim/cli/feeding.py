@@ -13,6 +13,7 @@ from evsim.data.files.saving import KEY_FIELD
 from evsim.data.keyspace import Keyspace
 from evsim.errors import InvalidArgumentException
 from evsim.simulation import Collection
+from evsim.workloads.replaying import checked_changes
 
 _NUMBERED = "#MONO_INCR#"
 
@@ -37,9 +38,11 @@ class Feeding:
             sim.workload(collection, replay, expiry=self.expiry)
             done = f"Replaying {path}"
         elif is_source and self.every:
-            documents = self._checked(path, key, collection)
-            sim.workload(collection, documents, self.every, expiry=self.expiry)
-            done = f"Writing {len(documents):,} documents of {path}, one every {self.every},"
+            random = Random(f"{sim.seed}/{collection.path}")
+            rows = files.keyed_rows(path, key, random=random, **self.reading)
+            changes = [change for _, change in checked_changes(rows, collection._store)]
+            sim.workload(collection, changes, self.every, expiry=self.expiry)
+            done = f"Writing {len(changes):,} documents of {path}, one every {self.every},"
         else:
             expiry = self.expiry if is_source else None
             count = collection.load(path, key, expiry=expiry, **self.reading)
@@ -51,11 +54,6 @@ class Feeding:
         first = next(iter(files.read_rows(path, **self.reading)), None)
         keyed = first is None or (isinstance(first.value, Mapping) and KEY_FIELD in first.value)
         return None if keyed else _NUMBERED
-
-    def _checked(self, path: Path, key: str | None, collection: Collection) -> list[Any]:
-        random = Random(f"{collection.simulation.seed}/{collection.path}")
-        rows = files.keyed_rows(path, key, random=random, **self.reading)
-        return [(row.key, row.text.encode() if row.text else row.value) for row in rows]
 
 
 def split_keyspace(argument: str) -> tuple[str | None, Path]:

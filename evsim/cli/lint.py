@@ -1,6 +1,8 @@
 """`evsim lint`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -10,8 +12,9 @@ from evsim import limits
 from evsim.cli.terminal import FAILED, one_line, say, status_for, without_tracebacks
 from evsim.data.files import read_text
 from evsim.data.keyspace import Keyspace
-from evsim.errors import CompilationError, EvsimError
+from evsim.errors import CompilationError, EvsimError, FunctionError
 from evsim.eventing import loader
+from evsim.eventing.bindings import Binding, ReadWrite, check_binding
 from evsim.eventing.code.program import Program
 from evsim.eventing.definition import Definition
 from evsim.eventing.exchange import read_definitions
@@ -63,6 +66,17 @@ def _check(definition: Definition, *, guess_bindings: bool = False) -> list[_Rem
             loader.check_program(sim._engine, program)
         except CompilationError as error:
             return [_Remark(error.line, "error", error.description)]
-    return [
-        _Remark(f.line, f.severity, f"{f.message} [{f.code}]") for f in static_findings(program)
-    ]
+    findings = static_findings(_with_guessed_bindings(program) if guess_bindings else program)
+    remarks = [_Remark(f.line, f.severity, f"{f.message} {f.mend} [{f.code}]") for f in findings]
+    return sorted(remarks, key=lambda remark: remark.line or 0)
+
+
+def _with_guessed_bindings(program: Program) -> Program:
+    """A handler's file has no bindings, so the names that it uses as collections become some."""
+    bindings: dict[str, Binding] = {}
+    for alias, kind in program.syntax.free_names().items():
+        if kind in ("Read", "ReadWrite"):
+            with suppress(FunctionError):
+                check_binding(alias, binding := ReadWrite("bound"))
+                bindings[alias] = binding
+    return Program(replace(program.definition, bindings=bindings))

@@ -1,23 +1,20 @@
 """The outcome of `evsim run`, as data and as text."""
 
+from dataclasses import asdict
 from typing import Any
 
-from evsim.cli.terminal import one_line, say, say_table
+from evsim.cli.terminal import say, say_table
 from evsim.simulation import Function, Simulation
 
 _ERRORS_KEPT = 100
-_ERRORS_SHOWN = 3
 
 
 def summarise(sim: Simulation, stopped_by: str | None) -> dict[str, Any]:
     functions = {function.location: _function(function) for function in sim.functions}
-    findings = [
-        {"severity": finding.severity, "code": finding.code, "message": finding.message}
-        for finding in sim.diagnose()
-    ]
+    findings = sim.diagnose()
     failed = any(each["failure"] or each["error_count"] for each in functions.values())
     return {
-        "ok": not (stopped_by or failed or any(f["severity"] == "error" for f in findings)),
+        "ok": not (stopped_by or failed or any(f.severity == "error" for f in findings)),
         "stopped_by": stopped_by,
         "seed": sim.seed,
         "start": sim.start.isoformat(),
@@ -28,11 +25,14 @@ def summarise(sim: Simulation, stopped_by: str | None) -> dict[str, Any]:
             if collection.item_count or _is_named(collection.path, sim)
         },
         "functions": functions,
-        "findings": findings,
+        "findings": [asdict(finding) for finding in findings],
     }
 
 
 def show(summary: dict[str, Any]) -> None:
+    from evsim.diagnoses import Finding
+    from evsim.views.findings import Findings
+
     say(f"Ran from {summary['start']} to {summary['end']}, with seed {summary['seed']}.\n")
     for title, part, columns in (
         ("Keyspace", "keyspaces", ("stored", "readable")),
@@ -41,18 +41,7 @@ def show(summary: dict[str, Any]) -> None:
         rows = [[name, *(row[c] for c in columns)] for name, row in summary[part].items()]
         say_table([title, *columns], rows)
         say()
-    for name, function in summary["functions"].items():
-        for error in function["errors"][:_ERRORS_SHOWN]:
-            line = f", line {error['line']}" if error["line"] else ""
-            say(f"{name}{line}, on {error['key']!r}: {one_line(error['message'])}")
-        if function["error_count"] > _ERRORS_SHOWN:
-            say(f"... and {function['error_count'] - _ERRORS_SHOWN:,} more.")
-        if function["errors"]:
-            say()
-    for finding in summary["findings"]:
-        say(f"{finding['severity']} [{finding['code']}]: {one_line(finding['message'])}")
-    if not summary["findings"]:
-        say("No findings.")
+    say(Findings(Finding(**finding) for finding in summary["findings"]))
     if summary["stopped_by"]:
         say(f"error: {summary['stopped_by']}", err=True)
 

@@ -1,6 +1,6 @@
 """Writes at the times that a table or file records."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from math import inf
 from numbers import Real
@@ -16,7 +16,7 @@ from evsim.errors import EvsimError, FileError, InvalidArgumentException
 from evsim.workloads.changes import Remove, Write
 
 if TYPE_CHECKING:
-    from evsim.data.files import KeyRule, Row
+    from evsim.data.files import KeyRule, Row, Rows
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,14 @@ class Replay:
         from evsim.workloads.times import UnreadableTime, read_times
 
         rows = files.keyed_rows(self.data, self.key, random=random, **self.options)
-        lines, cells, changes = [], [], []
-        for row in rows:
+        lines, cells = [], []
+        changes: list[Write | Remove] = []
+        for row, write in checked_changes(rows, store):
             try:
                 cells.append(self._time_cell(row.value))
-                changes.append(self._change(row, store))
-            except EvsimError as error:
-                error.args = (f"{rows.where(row)}: {error}",)
-                raise
+            except FileError as error:
+                raise FileError(f"{rows.where(row)}: {error}") from None
+            changes.append(Remove(row.key) if self.removes and self.removes(row.value) else write)
             lines.append(row.number)
         if not changes:
             return []
@@ -72,15 +72,6 @@ class Replay:
             f"The fields here are: {', '.join(map(repr, fields)) or 'none':.400}."
         )
 
-    def _change(self, row: "Row", store: Store) -> Write | Remove:
-        store.check_key(row.key)
-        if self.removes and self.removes(row.value):
-            return Remove(row.key)
-        body = row.text or values.encode(row.value)
-        store.check_size(row.key, body)
-        # As bytes, a body keeps the file's spelling and takes less room than its objects.
-        return Write(row.key, values.to_bytes(body))
-
     def _placed(self, times_ns: list[int], are_spans: bool, now_ns: int) -> Iterable[int]:
         first_ns = min(times_ns)
         if self.from_now:
@@ -97,6 +88,20 @@ class Replay:
             )
         spans_us = ((time_ns - origin_ns) // MICROSECOND for time_ns in times_ns)
         return (now_ns + round(span_us / self.speed) * MICROSECOND for span_us in spans_us)
+
+
+def checked_changes(rows: "Rows", store: Store) -> Iterator[tuple["Row", Write]]:
+    """Each keyed row with its write, or an error that names the row."""
+    for row in rows:
+        try:
+            body = row.text or values.encode(row.value)
+            store.check_key(row.key)
+            store.check_size(row.key, body)
+        except EvsimError as error:
+            error.args = (f"{rows.where(row)}: {error}",)
+            raise
+        # As bytes, a body keeps the file's spelling and takes less room than its objects.
+        yield row, Write(row.key, values.to_bytes(body))
 
 
 def replay(
