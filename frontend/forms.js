@@ -14,6 +14,8 @@ const USUAL_SETTINGS = [
   "execution_timeout",
   "timer_context_size",
   "worker_count",
+  "cpp_worker_thread_count",
+  "log_level",
   "description",
 ];
 

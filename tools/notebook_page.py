@@ -30,7 +30,7 @@ class Notebook:
         self.page = page
         self.page_errors: list[str] = []
         self.addresses: set[str] = set()  # Of every request that the page has made.
-        page.on("pageerror", lambda error: self.page_errors.append(str(error)))
+        page.on("pageerror", lambda error: self.page_errors.append(f"{error} {error.stack}"))
         page.on("request", lambda request: self.addresses.add(request.url))
 
     def command(self, name: str, **arguments: object) -> None:

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import ipywidgets
 
+from evsim.errors import InvalidArgumentException
 from evsim.views import selection
 from evsim.views.counts import LiveFigure
 from evsim.widgets import summary, turns
 from evsim.widgets.controls import Controls
 from evsim.widgets.documents import DocumentsTab
-from evsim.widgets.parts import Markup, Notice, Styles, close_all, row, styled
+from evsim.widgets.parts import Markup, Notice, Page, close_all, row, styled
 from evsim.widgets.tabs import EditorTab, ErrorsTab, FindingsTab, LogsTab, QueryTab, TimersTab
 
 if TYPE_CHECKING:
@@ -22,8 +23,9 @@ class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
     def __init__(self, simulation: "Simulation", keyspaces: selection.Keyspaces | None) -> None:
         self._engine = engine = simulation._engine
         self._keyspaces = None if keyspaces is None else list(selection.named(engine, keyspaces))
-        self._figure = LiveFigure(engine, size=(9.0, 2.4))
+        self._figure = LiveFigure(engine, size=(8.6, 2.6))
         self._drawn: object = None
+        self._abandoned = False
         self._drawn_tab: object = None
         self._controls = Controls(simulation)
         self._plot = styled(ipywidgets.Image(format="png"), "plot")
@@ -32,9 +34,10 @@ class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
         self._tabs = [make(simulation) for make in _TABS]
         self._tab_bar = ipywidgets.Tab([tab.widget for tab in self._tabs])
         notice = Notice()
-        self._tab_bar.observe(notice.guard(lambda _: None), "selected_index")
+        self._catch_up = notice.guard(lambda *_: None)  # Every action ends with a redraw.
+        self._tab_bar.observe(self._catch_up, "selected_index")
         counts = styled(row(self._keyspace_counts, self._function_counts), "summary")
-        parts = [Styles(), self._controls.widget, self._plot, counts, notice, self._tab_bar]
+        parts = [Page(), self._controls.widget, self._plot, counts, notice, self._tab_bar]
         super().__init__(parts, _view_count=0)
         self.add_class("evsim")
         styled(self, "dashboard")
@@ -44,6 +47,8 @@ class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
 
     def refresh(self) -> None:
         """Show changes now. This happens by itself after each cell."""
+        if self._abandoned:
+            return
         with turns.turn, self._engine.guard.lock:
             state = self._state()
             if state != self._drawn:
@@ -53,6 +58,13 @@ class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
             if (state, opened) != self._drawn_tab:
                 self._tabs[opened].refresh()
                 self._drawn_tab = state, opened
+
+    def open_tab(self, title: str) -> None:
+        """Show a tab, such as "Timers"."""
+        titles = [tab.title for tab in self._tabs]
+        if title not in titles:
+            raise InvalidArgumentException(f"The tabs are {', '.join(titles)}, not {title!r:.80}.")
+        self._tab_bar.selected_index = titles.index(title)
 
     def wait(self) -> None:
         """Wait for a pressed button's run to end. This is for scripts: runs wait for a cell."""
@@ -71,8 +83,11 @@ class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
 
     def _on_views(self, change: Any) -> None:
         # Otherwise a dashboard whose cell was run again would play on, with no button to stop it.
-        if not change.new:
+        self._abandoned = not change.new
+        if self._abandoned:
             self._controls.runner.stop()
+        elif not change.old:
+            self._catch_up()
 
     def _draw(self) -> None:
         engine = self._engine

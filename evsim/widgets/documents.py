@@ -13,12 +13,12 @@ from evsim.data.store import Store
 from evsim.errors import CasMismatchException, InvalidArgumentException
 from evsim.views import html, selection
 from evsim.widgets.parts import (
+    Choice,
     Markup,
     Notice,
     button,
     column,
     row,
-    set_options,
     set_visible,
     styled,
 )
@@ -42,9 +42,8 @@ class DocumentsTab(Tab):
         self._notice = Notice()
         guard = self._notice.guard
 
-        self._keyspace = styled(ipywidgets.Dropdown(tooltip="Keyspace"), "keyspace")
+        self._keyspace = styled(Choice("Keyspace", guard(self._start_over)), "keyspace")
         self._search = styled(ipywidgets.Text(placeholder="Find keys that contain…"), "grow")
-        self._keyspace.observe(guard(lambda _: self._start_over()), "value")
         self._search.observe(guard(lambda _: self._turn(-self._offset)), "value")
         self._position = Markup()
         self._previous = button("Previous", "", guard(lambda: self._turn(-PAGE)))
@@ -62,7 +61,7 @@ class DocumentsTab(Tab):
         self._form = column(
             self._key, self._body, row(self._expiry, self._save, self._delete, close)
         )
-        set_visible(styled(self._form, "form"), False)
+        set_visible(styled(self._form, "form", "submits"), False)
         self.widget = column(
             row(
                 self._keyspace, self._search, self._position, self._previous, self._next, self._add
@@ -74,7 +73,7 @@ class DocumentsTab(Tab):
     def refresh(self) -> None:
         paths = [store.path for store in self._engine.cluster.stores()]
         first = [path for path in selection.of_interest(self._engine) if path in paths]
-        set_options(self._keyspace, list(dict.fromkeys([*first, *paths])))
+        self._keyspace.offer(list(dict.fromkeys([*first, *paths])))
         store = self._store()
         self._add.disabled = store is None
         found = self._found(store)
@@ -148,7 +147,9 @@ class DocumentsTab(Tab):
         self.refresh()
 
     def _write(self) -> str:
-        collection, opened = self._simulation.collection(self._keyspace.value), self._opened
+        opened = self._opened
+        path = opened.keyspace if opened else self._keyspace.value
+        collection = self._simulation.collection(path)
         key, value = opened.key if opened else self._key.value, typed_json(self._body.value)
         expiry = self._expiry.value.strip() or None
         if opened is None:
@@ -164,7 +165,7 @@ class DocumentsTab(Tab):
             raise InvalidArgumentException("Choose a document to delete.")
         key = self._opened.key
         self._check_unchanged(self._opened)
-        self._simulation.collection(self._keyspace.value).remove(key)
+        self._simulation.collection(self._opened.keyspace).remove(key)
         self._close_form()
         return f"Deleted {key}."
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import anywidget
 import traitlets
 
-from evsim import limits
 from evsim.data import values
 from evsim.data.document import Document
 from evsim.errors import BusyError, CompilationError, EvsimError
@@ -19,7 +18,7 @@ from evsim.views.html import plain
 from evsim.widgets import turns
 from evsim.widgets.drafts import Draft, changes_in, draft_of
 from evsim.widgets.parts import STYLES
-from evsim.widgets.wording import counted, describe, editable, effects, typed_json
+from evsim.widgets.wording import counted, describe, editable, effects, headline, typed_json
 
 if TYPE_CHECKING:
     from evsim.simulation import Function
@@ -185,20 +184,12 @@ class Editor(anywidget.AnyWidget):
             ),
             **self._changes(draft),
         )
-        sizes = map(len, (trial.logs, trial.writes, trial.timers))
-        counts = ", ".join(map(counted, sizes, ("log line", "write", "timer change")))
-        message = f"{trial.entry_point} {'failed' if trial.errors else 'ran'}: {counts}."
-        if not trial.calls:
-            message = f"Nothing ran: this event does not reach an {trial.entry_point} handler."
-        if trial.stand_ins:
-            message += f" The stand-in answered {counted(trial.stand_ins, 'request')}."
         lines = draft["code"].split("\n")
         problems = [
             _problem("warning", line, plain(text, 600), lines, seen="in the trial")
             for _, line, text in trial.errors[:_MARKED_LINES]
         ]
-        shown = effects(trial)[: limits.TRIAL_SHOWN_EFFECTS]
-        return {"message": message, "effects": shown, "problems": problems}
+        return {"message": headline(trial), "effects": effects(trial), "problems": problems}
 
     # What the replies are made of
 

@@ -33,9 +33,10 @@ class Markup(anywidget.AnyWidget):
         self.on_msg(lambda _widget, message, _buffers: choose(message["row"]))
 
 
-class Styles(Markup):
-    """Brings the style sheet to the page."""
+class Page(anywidget.AnyWidget):
+    """Brings the dashboard's style sheet and shortcuts to the page."""
 
+    _esm = Path(__file__).with_name("page.js")
     _css = STYLES
 
 
@@ -57,6 +58,28 @@ class Notice(Markup):
                 self.say(describe(error), "bad")
 
         return callback
+
+
+class Choice(ipywidgets.Dropdown):  # type: ignore[misc]
+    """A dropdown whose options follow the simulation."""
+
+    def __init__(self, tooltip: str, on_choice: Callable[[], None]) -> None:
+        super().__init__(tooltip=tooltip)
+        self._on_choice = on_choice
+        self.observe(self._chosen, "value")
+
+    def offer(self, options: list[str]) -> None:
+        """Keeps the choice if it is still there. This does not count as choosing."""
+        if tuple(options) != self.options:
+            chosen = self.value
+            self.unobserve(self._chosen, "value")
+            with self.hold_sync():
+                self.options = tuple(options)
+                self.value = chosen if chosen in options else next(iter(options), None)
+            self.observe(self._chosen, "value")
+
+    def _chosen(self, _change: object) -> None:
+        self._on_choice()
 
 
 def styled(widget: W, *classes: str) -> W:
@@ -81,15 +104,6 @@ def column(*children: ipywidgets.Widget) -> Any:
 
 def set_visible(widget: ipywidgets.DOMWidget, visible: bool) -> None:
     widget.layout.display = None if visible else "none"
-
-
-def set_options(dropdown: ipywidgets.Dropdown, options: list[str]) -> None:
-    """Change what can be chosen, keeping the choice if it is still there."""
-    if tuple(options) != dropdown.options:
-        chosen = dropdown.value
-        with dropdown.hold_sync():
-            dropdown.options = tuple(options)
-            dropdown.value = chosen if chosen in options else next(iter(options), None)
 
 
 def close_all(widget: ipywidgets.Widget) -> None:

@@ -151,7 +151,8 @@ class Runner:
         frame_s = _FRAME_S
         while True:
             began_s = monotonic()
-            span_ns = round(self.speed * frame_s * 1000) * (SECOND // 1000)
+            grain_ns = SECOND if self.speed * _FRAME_S >= 1 else SECOND // 10  # A tidy clock.
+            span_ns = max(round(self.speed * frame_s * SECOND / grain_ns), 1) * grain_ns
             self._slice(lambda: self._run_to(check_in_range(clock.now_ns + span_ns)))  # noqa: B023
             if self._stop.wait(max(began_s + _FRAME_S - monotonic(), 0.01)):
                 self.playing = False

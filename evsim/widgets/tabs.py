@@ -14,12 +14,12 @@ from evsim.eventing.timers import Timer, Timers
 from evsim.views import html
 from evsim.widgets.editor import Editor
 from evsim.widgets.parts import (
+    Choice,
     Markup,
     Notice,
     button,
     column,
     row,
-    set_options,
     set_visible,
     styled,
 )
@@ -53,13 +53,12 @@ class EditorTab(Tab):
         super().__init__(simulation)
         self._editors: dict[lifecycle.Function, Editor] = {}
         self._notice = Notice()
-        self._choice = ipywidgets.Dropdown(tooltip="Function")
-        self._choice.observe(self._notice.guard(lambda _: self.refresh()), "value")
+        self._choice = Choice("Function", self._notice.guard(self.refresh))
         self.widget = column(self._choice, self._notice)
 
     def refresh(self) -> None:
         functions = self._engine.functions
-        set_options(self._choice, list(functions))
+        self._choice.offer(list(functions))
         set_visible(self._choice, len(functions) > 1)
         function = functions.get(self._choice.value)
         if function is None:
@@ -147,9 +146,8 @@ class TimersTab(TableTab):
 
 
 def _soonest(timers: Timers) -> Iterator[Timer]:
-    """By scan, without looking at the timers of later ones."""
-    if timers.alarms > sum(sum(map(len, slot.values())) for slot in timers.slots.values()):
-        yield from timers.unfired()  # Which looks at them all, and is seldom needed.
+    """By scan, which spares sorting them all."""
+    yield from timers.unfired()
     for slot_s in sorted(timers.slots):
         for root in timers.slots[slot_s].values():
             yield from (timer for timer in root if not timer.stale)
@@ -178,8 +176,14 @@ class QueryTab(Tab):
         self._statement = styled(ipywidgets.Textarea(rows=3), "code")
         self._notice = styled(Notice(), "preformatted")
         self._result = styled(Markup(), "scrolling")
-        run = button("Run query", "sim.query(statement)", self._notice.guard(self._run), "primary")
+        run = button(
+            "Run query",
+            "Ctrl-Enter. In Python: sim.query(statement)",
+            self._notice.guard(self._run),
+            "primary",
+        )
         self.widget = column(self._statement, row(run), self._notice, self._result)
+        styled(self.widget, "submits")
         self._suggested = False
 
     def refresh(self) -> None:
@@ -187,7 +191,7 @@ class QueryTab(Tab):
         if store is not None and not (self._suggested or self._statement.value):
             self._suggested = True
             path = ".".join(f"`{part}`" for part in store.keyspace)
-            self._statement.value = f"SELECT META(d).id AS `key`, d.* FROM {path} d LIMIT 10"
+            self._statement.value = f"SELECT META().id, d.* FROM {path} AS d LIMIT 10"
 
     def _run(self) -> None:
         self._result.show()

@@ -53,6 +53,21 @@ def typed_json(text: str) -> bytes:
         return raw
 
 
+def headline(trial: "Trial") -> str:
+    if not trial.calls:
+        return f"Nothing ran: this event does not reach an {trial.entry_point} handler."
+    callbacks = f" and {counted(trial.calls - 1, 'timer callback')}" if trial.calls > 1 else ""
+    sizes = map(len, (trial.writes, trial.timers, trial.errors))
+    counts = ", ".join(map(counted, sizes, ("write", "timer change", "error")))
+    notes = ""
+    if trial.stand_ins:
+        notes += f" The stand-in answered {counted(trial.stand_ins, 'request')}."
+    rows = (trial.logs, trial.http_calls, trial.writes, trial.timers, trial.errors)
+    if max(map(len, rows)) > limits.TRIAL_SHOWN_EFFECTS:
+        notes += f" The first {limits.TRIAL_SHOWN_EFFECTS} of each kind are shown."
+    return f"Ran {trial.entry_point}{callbacks}: {counts}.{notes}"
+
+
 def effects(trial: "Trial") -> list[dict[str, str]]:
     """A line for each thing that a trial did, in order of time."""
     return [
