@@ -1,0 +1,33 @@
+"""The mistakes that a server keeps quiet about, and the life of a document. These only read."""
+
+from collections.abc import Iterable
+
+from evsim.diagnoses.finding import SEVERITIES, Finding, Severity
+from evsim.diagnoses.rules import RULES
+from evsim.eventing.code.program import Program
+from evsim.eventing.engine import Engine
+
+CODES = tuple(rule.code for rule in RULES)
+
+
+def diagnose(engine: Engine) -> list[Finding]:
+    """What the run so far and each Function's present code show, the gravest first."""
+    found = [finding for rule in RULES for finding in rule.in_run(engine)]
+    # What was seen to happen says more than the code that might do it.
+    seen = {(finding.code, finding.function) for finding in found if not finding.outdated}
+    for function in engine.functions.values():
+        in_code = static_findings(function.program)
+        found += [finding for finding in in_code if (finding.code, finding.function) not in seen]
+    return _ranked(found)
+
+
+def static_findings(program: Program) -> list[Finding]:
+    """What the code and its bindings show without being run."""
+    return _ranked(finding for rule in RULES for finding in rule.in_code(program))
+
+
+def _ranked(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda f: (SEVERITIES.index(f.severity), f.function or ""))
+
+
+__all__ = ["CODES", "SEVERITIES", "Finding", "Severity", "diagnose", "static_findings"]

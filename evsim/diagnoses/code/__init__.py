@@ -1,0 +1,1 @@
+"""Reading handler code: which name is which, and where it touches documents."""

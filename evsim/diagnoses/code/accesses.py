@@ -1,0 +1,92 @@
+"""Where handler code reads and writes documents."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from evsim.data.keyspace import Keyspace
+from evsim.diagnoses.code.outline import Outline, arguments, name_in, only_line, parts
+from evsim.eventing.code.syntax import text_of
+
+READS = ("[]", "get", "lookupIn")
+WRITES = ("[]=", "insert", "upsert", "replace", "touch", "increment", "decrement", "mutateIn")
+_WRITING_STATEMENT = re.compile(r"\b(insert|upsert|update|merge|delete)\b", re.IGNORECASE)
+
+
+class Access(NamedTuple):
+    node: Node
+    # "[]", "[]=" or "delete" for a map accessor, the name of a `couchbase` method, or "?" where
+    # the alias is handed on, so that anything may be done with it.
+    operation: str
+    target: Node | None = None  # The key, or the `meta` argument.
+
+
+def accesses(outline: Outline, keyspace: Keyspace) -> Iterator[Access]:
+    """Every use of the aliases that may lead to a keyspace."""
+    for alias, binding in outline.definition.bucket_bindings().items():
+        if binding.keyspace.overlaps(keyspace):
+            yield from (access_by(outline, use) for use in outline.globals.get(alias, ()))
+
+
+def access_by(outline: Outline, alias: Node) -> Access:
+    if member := outline.member_of(alias):
+        key = member.child_by_field_name("index")
+        if outline.parent(member).children[0].type == "delete":
+            return Access(member, "delete", key)
+        return Access(member, "[]=" if outline.is_assigned(member) else "[]", key)
+    call = outline.parent(outline.parent(alias))
+    owner, _, method = text_of(call.child_by_field_name("function")).partition(".")
+    if owner == "couchbase" and len(given := arguments(call)) > 1 and given[0] == alias:
+        return Access(call, method, given[1])
+    return Access(alias, "?")
+
+
+def writing_queries(outline: Outline) -> list[Node]:
+    """Calls of SQL++, inline or not, but for those that plainly only read."""
+    calls = [*outline.built_in_calls("N1QL"), *outline.built_in_calls("n1qlQuery")]
+    return [
+        call
+        for call in calls
+        for statement in map(outline.value, arguments(call)[:1])
+        if statement.type != "string" or _WRITING_STATEMENT.search(text_of(statement))
+    ]
+
+
+def line_of_write(
+    outline: Outline | None,
+    path: str,
+    actor: str,
+    suspect: Callable[[Outline, Access], bool] = lambda *_: True,
+) -> int | None:
+    """The line of a write to a collection, if only one line could have made it."""
+    if outline is None or path == "others":
+        return None
+    if actor == "query":
+        return only_line(writing_queries(outline))
+    found = list(accesses(outline, Keyspace.parse(path)))
+    if any(access.operation == "?" for access in found):
+        return None
+    return only_line(a.node for a in found if a.operation in WRITES and suspect(outline, a))
+
+
+def meta_fields(outline: Outline, access: Access) -> dict[str | None, Node]:
+    """The entries of a `meta` argument that is written out as an object."""
+    literal = outline.value(access.target) if access.target else None
+    if literal is None or literal.type != "object":
+        return {}
+    return {name_in(entry): entry for entry in parts(literal)}
+
+
+def may_set_expiry(outline: Outline, access: Access) -> bool:
+    if access.operation in ("[]=", "increment", "decrement") or access.target is None:
+        return False
+    if access.target.type != "object":
+        return True
+    return not meta_fields(outline, access).keys().isdisjoint({"expiry_date", None})
+
+
+def may_lack_expiry(outline: Outline, access: Access) -> bool:
+    counter = access.operation in ("increment", "decrement")
+    return counter or "expiry_date" not in meta_fields(outline, access)

@@ -1,0 +1,36 @@
+"""One module for each kind of finding. docs/findings.md lists them in this order."""
+
+from evsim.diagnoses.rule import Rule
+from evsim.diagnoses.rules.expired_not_removed import ExpiredNotRemoved
+from evsim.diagnoses.rules.expiry_in_past import ExpiryInPast
+from evsim.diagnoses.rules.global_state import GlobalState
+from evsim.diagnoses.rules.http_failure import HttpFailure
+from evsim.diagnoses.rules.lost_timers import LostTimers
+from evsim.diagnoses.rules.not_modelled import NotModelled
+from evsim.diagnoses.rules.read_after_delete import ReadAfterDelete
+from evsim.diagnoses.rules.skipped_changes import SkippedChanges
+from evsim.diagnoses.rules.stale_alarms import StaleAlarms
+from evsim.diagnoses.rules.target_expires import TargetExpires
+from evsim.diagnoses.rules.ttl_cleared import TtlCleared
+from evsim.diagnoses.rules.uncaught_exception import UncaughtException
+from evsim.diagnoses.rules.unknown_field import UnknownField
+from evsim.diagnoses.rules.unsafe_read_modify_write import UnsafeReadModifyWrite
+from evsim.diagnoses.rules.writes_to_metadata import WritesToMetadata
+
+RULES: tuple[Rule, ...] = (
+    UncaughtException(),
+    TtlCleared(),
+    ExpiryInPast(),
+    ExpiredNotRemoved(),
+    TargetExpires(),
+    ReadAfterDelete(),
+    UnknownField(),
+    HttpFailure(),
+    UnsafeReadModifyWrite(),
+    GlobalState(),
+    LostTimers(),
+    SkippedChanges(),
+    StaleAlarms(),
+    WritesToMetadata(),
+    NotModelled(),
+)

@@ -1,0 +1,30 @@
+"""A document was written already expired."""
+
+from collections.abc import Iterator
+
+from evsim.diagnoses.code.accesses import line_of_write, may_set_expiry
+from evsim.diagnoses.finding import Finding
+from evsim.diagnoses.rule import Rule, code_behind, counted, writer
+from evsim.eventing.engine import Engine
+
+_MENDS = {
+    "handler": "A Date takes milliseconds since 1970: write new Date(Date.now() + seconds * 1000), "
+    "or new Date(meta.expiration * 1000). A meta that is passed on brings its expiry_date along.",
+    "query": "An expiration over 30 days (2,592,000) is read as a Unix time. For a longer TTL, add "
+    "the present time: NOW_MILLIS() / 1000 + seconds.",
+}
+_FROM_PYTHON = 'Give a duration, such as expiry="90 days", or a datetime after sim.now.'
+
+
+class ExpiryInPast(Rule):
+    code = "expiry-in-past"
+
+    def in_run(self, engine: Engine) -> Iterator[Finding]:
+        for seen in engine.cluster.tally.of("expiry-in-past"):
+            yield self.seen(
+                seen,
+                line_of_write(code_behind(seen, engine), seen.subject, seen.detail, may_set_expiry),
+                f"{counted(seen.count, 'write')} by {writer(seen)} to {seen.subject} had an expiry "
+                "in the past. Such a write succeeds, and its document can never be read.",
+                _MENDS.get(seen.detail, _FROM_PYTHON),
+            )

@@ -1,0 +1,71 @@
+"""The code keeps state between events on `globalThis`, or on something that lives as long."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tree_sitter import Node
+
+from evsim.diagnoses.code.outline import Outline, arguments, name_in, outline_of
+from evsim.diagnoses.finding import Finding
+from evsim.diagnoses.rule import Rule
+from evsim.eventing.code.program import Program
+from evsim.eventing.code.syntax import ENTRY_POINTS, line_of, text_of
+
+_MUTATORS = ("push", "pop", "shift", "unshift", "splice", "set", "add", "delete", "clear")
+_SETTERS = ("Object.assign", "Object.defineProperty", "Reflect.set")
+_MEND = (
+    "Keep it in a document: couchbase.increment counts, and couchbase.get with {cache: true} reads "
+    "cheaply. A value that never changes can be a constant binding."
+)
+
+
+class GlobalState(Rule):
+    code = "global-state"
+
+    def in_code(self, program: Program) -> Iterator[Finding]:
+        lines: dict[str, list[int]] = {}
+        for name, node in _changes(outline_of(program), program):
+            lines.setdefault(name, []).append(line_of(node))
+        for name, places in sorted(lines.items(), key=lambda item: min(item[1])):
+            message = (
+                f"The code keeps state in {name:.80}. Each worker thread has its own copy and sees "
+                "only its own keys, and a pause, a redeploy or a restart loses it."
+            )
+            yield replace(self.written(program, min(places), message, _MEND), count=len(places))
+
+
+def _changes(outline: Outline, program: Program) -> Iterator[tuple[str, Node]]:
+    """Each change to something that outlives the call, with a name for that thing."""
+    set_up = {
+        target
+        for setter in _SETTERS
+        for call in outline.calls.get(setter, ())
+        for target in arguments(call)[:1]
+    }
+    for name, root in _lasting(outline, program):
+        members = []
+        node = root
+        while member := outline.member_of(node):
+            members.append(node := member)
+        called = outline.parent(node).child_by_field_name("function") == node
+        if called and members and name_in(node) in _MUTATORS:
+            members.pop()
+        elif not (node in set_up or (members and outline.is_assigned(node))):
+            continue
+        first = name_in(members[0]) if members else None
+        if first != "prototype":  # Methods are not state.
+            yield f"{name}.{first}" if first else name, node
+
+
+def _lasting(outline: Outline, program: Program) -> Iterator[tuple[str, Node]]:
+    names = ("globalThis", *outline.functions, *program.constants)
+    roots = [(name, use) for name in names for use in outline.globals.get(name, ())]
+    for this in outline.syntax.of_type("this"):
+        scope = outline.scope(this)
+        while scope is not None and scope.type == "arrow_function":
+            scope = outline.scope(scope)
+        if scope is not None and text_of(scope.child_by_field_name("name")) in ENTRY_POINTS:
+            roots.append(("globalThis", this))
+    for name, root in roots:
+        holder = outline.holder(root)
+        yield from ((name, use) for use in (holder.uses if holder else [root]))

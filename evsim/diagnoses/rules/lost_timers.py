@@ -1,0 +1,96 @@
+"""Timers that were set and will never call back."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tree_sitter import Node
+
+from evsim.diagnoses.code.outline import Outline, arguments, only_line, outline_of
+from evsim.diagnoses.finding import Finding
+from evsim.diagnoses.rule import Rule, code_behind, counted, last_function
+from evsim.eventing.code.syntax import text_of
+from evsim.eventing.engine import Engine
+from evsim.recording import Tally
+
+_KEEP_CALLBACK = (
+    "A timer finds its callback by name when it fires. Keep a function of the old name until its "
+    "last timer has fired; it can call the new one."
+)
+# By the kind of evidence: what became of the timers, and the mend.
+_LOSSES = {
+    "timers-dropped": (
+        "An undeploy dropped {timers} for {callback}, which will never fire.",
+        "Pause and resume to change code, as fn.apply(...) does: that keeps timers. A deploy from "
+        '"everything" sets them again only for documents that still exist.',
+    ),
+    "timers-flushed": (
+        "Flushing the metadata bucket lost {timers} for {callback}, which will never fire.",
+        "Give Eventing Storage a bucket that nothing flushes.",
+    ),
+    "callback-missing": (
+        "{timers} fell due for {callback}, which the code no longer had. A server logs nothing.",
+        _KEEP_CALLBACK,
+    ),
+    "callback-removed": (
+        "The code no longer has {callback}, with {timers} still waiting to call it.",
+        _KEEP_CALLBACK,
+    ),
+    "timers-off": (
+        "createTimer stored none of {timers} for {callback}: the text createTimer( was not in the "
+        "code when the Function was deployed.",
+        "Undeploy and deploy. A server looks for timers in the code only then, not on resume.",
+    ),
+}
+_BRANCHES = ("if_statement", "switch_statement", "ternary_expression", "binary_expression")
+
+
+class LostTimers(Rule):
+    code = "lost-timers"
+
+    def in_run(self, engine: Engine) -> Iterator[Finding]:
+        tallies = (engine.cluster.tally, _orphans(engine))
+        for kind, (what, mend) in _LOSSES.items():
+            for seen in (seen for tally in tallies for seen in tally.of(kind)):
+                outline = outline_of(last_function(engine, seen).program)
+                if kind == "timers-dropped" and _always_rearms(outline, seen.subject):
+                    continue  # One is always pending, and an undeploy is how the series ends.
+                settings = _settings(outline, seen.subject) if code_behind(seen, engine) else []
+                message = what.format(timers=counted(seen.count, "timer"), callback=seen.subject)
+                # No edit brings them back.
+                yield self.seen(replace(seen, outdated=False), only_line(settings), message, mend)
+
+
+def _orphans(engine: Engine) -> Tally:
+    """Pending timers whose callback an edit has removed."""
+    tally = Tally()
+    for deployment in engine.deployments():
+        function = deployment.function
+        for timer in deployment.timers.contexts.values() if function.removed_functions else ():
+            if timer.entry_point in function.removed_functions:
+                tally.add("callback-removed", function.location, timer.entry_point, timer.key)
+    return tally
+
+
+def _settings(outline: Outline, callback: str) -> list[Node]:
+    calls = outline.built_in_calls("createTimer")
+    return [call for call in calls if callback in map(text_of, arguments(call)[:1])]
+
+
+def _always_rearms(outline: Outline, callback: str) -> bool:
+    """True of a recurring timer, and not of one that retries until it succeeds."""
+    waiting, tried = _settings(outline, callback), set()
+    while waiting:
+        call = waiting.pop()
+        if _is_unconditional(outline, call) and (owner := outline.owner(call)) not in tried:
+            tried.add(owner)
+            waiting += outline.calls.get(owner, ())
+    return callback in tried
+
+
+def _is_unconditional(outline: Outline, call: Node) -> bool:
+    if any(node.type in (*_BRANCHES, "catch_clause") for node in outline.ancestors(call)):
+        return False
+    return not any(
+        exit_.end_byte <= call.start_byte and outline.scope(exit_) == outline.scope(call)
+        for exit_ in outline.syntax.of_type("return_statement")
+    )

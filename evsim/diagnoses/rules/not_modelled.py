@@ -1,0 +1,31 @@
+"""A handler asked for something that evsim does not model, whether or not it caught the error."""
+
+from collections.abc import Iterator
+
+from evsim.diagnoses.code.outline import only_line
+from evsim.diagnoses.finding import Finding
+from evsim.diagnoses.rule import Rule, code_behind, counted
+from evsim.eventing.engine import Engine
+
+_MEND = (
+    "This run may differ from a server's from there on. Use another way, or try that part on a "
+    "server. docs/differences.md lists what is not modelled."
+)
+
+
+class NotModelled(Rule):
+    code = "not-modelled"
+    severity = "error"
+
+    def in_run(self, engine: Engine) -> Iterator[Finding]:
+        for seen in engine.cluster.tally.of("not-modelled"):
+            line = None
+            if outline := code_behind(seen, engine):
+                query = seen.subject == "SQL++"
+                callees = ("N1QL", "couchbase.n1qlQuery") if query else (seen.subject,)
+                line = only_line(call for name in callees for call in outline.calls.get(name, ()))
+            message = (
+                f"evsim threw at {counted(seen.count, 'call')} that a server might have carried "
+                f"out: {seen.detail[:400].rstrip('.')}."
+            )
+            yield self.seen(seen, line, message, _MEND)

@@ -1,0 +1,38 @@
+"""What a Function writes elsewhere inherits that bucket's maxTTL."""
+
+from collections.abc import Iterator
+
+from evsim.clock import SECOND, format_duration
+from evsim.data.keyspace import Keyspace
+from evsim.diagnoses.code.accesses import line_of_write
+from evsim.diagnoses.finding import Finding
+from evsim.diagnoses.rule import Rule, code_behind, counted, last_function
+from evsim.eventing.engine import Engine
+
+_MEND = (
+    "Put the maxTTL on the source collection and not on the bucket, or make the target with "
+    "max_ttl=-1, which never expires. If the copies should expire, give the target collection a "
+    "maxTTL of its own."
+)
+
+
+class TargetExpires(Rule):
+    code = "target-expires"
+
+    def in_run(self, engine: Engine) -> Iterator[Finding]:
+        for seen in engine.cluster.tally.of("inherited-max-ttl"):
+            if seen.subject == "others":
+                continue
+            target = Keyspace.parse(seen.subject)
+            if target.overlaps(last_function(engine, seen).definition.source):
+                continue  # Not a copy. If a TTL was moved, ttl-cleared says so.
+            bucket = engine.cluster.buckets.get(target.bucket)
+            ttl_s = bucket.max_ttl_s if bucket else 0
+            span = f" ({format_duration(ttl_s * SECOND)})" if ttl_s else ""
+            yield self.seen(
+                seen,
+                line_of_write(code_behind(seen, engine), seen.subject, seen.detail),
+                f"{counted(seen.count, 'write')} to {target} inherited the maxTTL of bucket "
+                f"{target.bucket}{span}, so the copies expire too.",
+                _MEND,
+            )

@@ -1,0 +1,38 @@
+"""A write that gave no expiry replaced a document that had one."""
+
+from collections.abc import Iterator
+
+from evsim.diagnoses.code.accesses import line_of_write, may_lack_expiry
+from evsim.diagnoses.finding import Finding
+from evsim.diagnoses.rule import Rule, code_behind, counted, writer
+from evsim.eventing.engine import Engine
+
+_EFFECTS = {
+    "ttl-cleared": "cleared the TTL of a document in {}, which then never expires",
+    "ttl-restarted": "restarted the TTL of a document in {}, which got its whole maxTTL again",
+}
+_IN_HANDLER = (
+    "A handler's write keeps no expiry unless it is given one. Write with couchbase.replace, "
+    "upsert or mutateIn, and pass a meta that has the document's expiry_date: for the event's own "
+    "document, couchbase.replace(src, meta, doc). If you meant to, pass expiry_date: new Date(0)."
+)
+_IN_QUERY = (
+    "Add META().expiration = META().expiration to the SET clause, or give an UPSERT its "
+    '{"expiration": ...} option. If you meant to, set the expiration to 0.'
+)
+
+
+class TtlCleared(Rule):
+    code = "ttl-cleared"
+
+    def in_run(self, engine: Engine) -> Iterator[Finding]:
+        for kind, effect in _EFFECTS.items():
+            for seen in engine.cluster.tally.of(kind):
+                outline = code_behind(seen, engine)
+                yield self.seen(
+                    seen,
+                    line_of_write(outline, seen.subject, seen.detail, may_lack_expiry),
+                    f"{counted(seen.count, 'write')} by {writer(seen)} gave no expiry, and so "
+                    f"{effect.format(seen.subject)}.",
+                    _IN_QUERY if seen.detail == "query" else _IN_HANDLER,
+                )

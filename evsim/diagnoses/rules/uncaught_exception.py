@@ -1,0 +1,43 @@
+"""A handler threw or timed out."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from evsim.diagnoses.finding import Finding
+from evsim.diagnoses.rule import Rule, counted
+from evsim.eventing.engine import Engine
+from evsim.recording.tally import Sighting
+
+_QUOTED_CHARACTERS = 400
+_THREW = (
+    "Guard against these documents, or catch the error. A server does not retry the event, nor "
+    "undo its earlier writes. fn.errors() lists each failure."
+)
+_TIMED_OUT = (
+    "End the loop or the wait sooner, or split the work with timers. A server does not retry the "
+    "event, nor undo its earlier writes."
+)
+
+
+class UncaughtException(Rule):
+    code = "uncaught-exception"
+    severity = "error"
+
+    def in_run(self, engine: Engine) -> Iterator[Finding]:
+        # A helper may fail on one line for several entry points.
+        by_line: dict[object, list[Sighting]] = {}
+        for seen in engine.cluster.tally.of("uncaught"):
+            place = (seen.function, seen.outdated, seen.line or seen.subject)
+            by_line.setdefault(place, []).append(seen)
+        for group in by_line.values():
+            first = group[0]
+            keys = list(dict.fromkeys(key for seen in group for key in seen.keys))
+            whole = replace(first, count=sum(seen.count for seen in group), keys=keys[:5])
+            entry_points = " and ".join(seen.subject for seen in group)
+            quoted = first.detail[:_QUOTED_CHARACTERS].rstrip(".")
+            message = (
+                f"{counted(whole.count, 'call')} of {entry_points} failed"
+                f"{', the first' if whole.count > 1 else ''} with: {quoted}."
+            )
+            timed_out = first.detail.startswith("function execution timed out")
+            yield self.seen(whole, first.line, message, _TIMED_OUT if timed_out else _THREW)

@@ -1,0 +1,81 @@
+"""The code names a member that the server's objects do not have."""
+
+import difflib
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from evsim.diagnoses.code.accesses import WRITES, access_by, meta_fields
+from evsim.diagnoses.code.outline import Outline, name_in, outline_of, parts
+from evsim.diagnoses.code.shapes import Shape, known_objects
+from evsim.diagnoses.finding import Finding
+from evsim.diagnoses.rule import Rule
+from evsim.eventing.code.program import Program
+from evsim.eventing.code.syntax import line_of
+
+_OF_EVERY_OBJECT = {
+    *("constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable"),
+    *("toLocaleString", "toString", "valueOf", "__proto__"),
+}
+# Guesses that spelling does not lead back from.
+_MEANT = {"key": "id", "docid": "id", "ttl": "expiration", "type": "datatype", "remove": "delete"}
+_NOT_EXPIRIES = ("expiration", "expiry", "expires", "expiryDate", "ttl")
+_LISTED_MEMBERS = 10
+
+
+class UnknownField(Rule):
+    code = "unknown-field"
+    severity = "error"
+
+    def in_code(self, program: Program) -> list[Finding]:
+        outline = outline_of(program)
+        found = [*self._reads(program, outline), *self._ignored_expiries(program, outline)]
+        return sorted(dict.fromkeys(found), key=lambda finding: finding.line or 0)
+
+    def _reads(self, program: Program, outline: Outline) -> Iterator[Finding]:
+        objects = known_objects(outline)
+        uses = [(shape, use) for node, shape in objects.items() for use in _uses(outline, node)]
+        # Code may add members of its own, and read them back.
+        added = {name_in(use) for _, use in uses if outline.is_assigned(use)}
+        for shape, use in uses:
+            name = name_in(use)
+            if name is None or name in added or name in shape.members or name in _OF_EVERY_OBJECT:
+                continue
+            if outline.parent(use).children[0].type != "typeof":  # That asks if it is there.
+                message = f"{shape.title} has no member {name:.80}, so reading it gives undefined."
+                yield self.written(program, line_of(use), message, _mend(shape, name))
+
+    def _ignored_expiries(self, program: Program, outline: Outline) -> Iterator[Finding]:
+        for alias in outline.definition.bucket_bindings():
+            for access in (access_by(outline, use) for use in outline.globals.get(alias, ())):
+                fields = meta_fields(outline, access) if access.operation in WRITES else {}
+                for name in _NOT_EXPIRIES if "expiry_date" not in fields else ():
+                    if name in fields:
+                        yield self.written(
+                            program,
+                            line_of(fields[name]),
+                            f"couchbase.{access.operation} reads no {name} from its meta argument, "
+                            "so the document gets no expiry.",
+                            "Did you mean expiry_date? It takes a Date.",
+                        )
+
+
+def _uses(outline: Outline, node: Node) -> list[Node]:
+    """The members taken from an object here, one by one or by destructuring."""
+    if member := outline.member_of(node):
+        return [member]
+    parent = outline.parent(node)
+    pattern = parent.children[0] if parent.type == "variable_declarator" else node
+    return parts(pattern) if pattern.type == "object_pattern" else []
+
+
+def _mend(shape: Shape, name: str) -> str:
+    if name in shape.advice:
+        return shape.advice[name]
+    by_lower = {member.lower(): member for member in shape.members}
+    wanted = _MEANT.get(name.lower(), name.lower()[:80])
+    close = difflib.get_close_matches(wanted, by_lower, n=1, cutoff=0.5)
+    nearest = f"Did you mean {by_lower[close[0]]}? " if close else ""
+    if nearest and len(shape.members) > _LISTED_MEMBERS:
+        return nearest.strip()
+    return f"{nearest}It has only {', '.join(shape.members)}."

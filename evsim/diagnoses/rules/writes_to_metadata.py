@@ -1,0 +1,39 @@
+"""A binding or a query writes into Eventing Storage."""
+
+from collections.abc import Iterator
+
+from evsim.diagnoses.code.accesses import WRITES, access_by, line_of_write, writing_queries
+from evsim.diagnoses.code.outline import only_line, outline_of
+from evsim.diagnoses.finding import Finding
+from evsim.diagnoses.rule import Rule, code_behind, counted, writer
+from evsim.eventing.code.program import Program
+from evsim.eventing.code.syntax import line_of
+from evsim.eventing.engine import Engine
+
+_MEND = "Write to another collection. Eventing Storage is for checkpoints and timers alone."
+
+
+class WritesToMetadata(Rule):
+    code = "writes-to-metadata"
+
+    def in_code(self, program: Program) -> Iterator[Finding]:
+        outline, metadata = outline_of(program), program.definition.metadata
+        what = f"writes to {metadata}, which is this Function's Eventing Storage."
+        for alias, binding in program.definition.bucket_bindings().items():
+            if binding.keyspace == metadata and binding.access == "rw":
+                uses = (access_by(outline, use) for use in outline.globals.get(alias, ()))
+                if lines := [line_of(u.node) for u in uses if u.operation in (*WRITES, "delete")]:
+                    yield self.written(program, min(lines), f"The binding {alias} {what}", _MEND)
+        if metadata in program.transpiled.targets:
+            line = only_line(writing_queries(outline))
+            yield self.written(program, line, f"A SQL++ statement {what}", _MEND)
+
+    def in_run(self, engine: Engine) -> Iterator[Finding]:
+        for seen in engine.cluster.tally.of("writes-to-metadata"):
+            yield self.seen(
+                seen,
+                line_of_write(code_behind(seen, engine), seen.subject, seen.detail),
+                f"{counted(seen.count, 'write')} by {writer(seen)} went to {seen.subject}, which "
+                "is a Function's Eventing Storage.",
+                _MEND,
+            )

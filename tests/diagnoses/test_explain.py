@@ -1,0 +1,197 @@
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import evsim
+
+ARCHIVE = """function OnUpdate(doc, meta) {
+    if (doc.cancel) cancelTimer(copy, meta.id);
+    else createTimer(copy, new Date((meta.expiration - 120) * 1000), meta.id, meta.id);
+}
+function copy(id) { tgt[id] = src[id]; }"""
+
+
+def story(sim, *arguments):
+    """Seconds since the start, the event and who did it."""
+    table = sim.explain(*arguments)
+    seconds = (table["time"] - sim.start).dt.total_seconds()
+    return list(zip(seconds, table["event"], table["by"], strict=True))
+
+
+def notes(sim, key):
+    return " ".join(sim.explain(key).attrs["notes"])
+
+
+def test_what_is_said_to_be_coming_then_happens(sim, deploy, source):
+    deploy(ARCHIVE)
+    source.upsert("k", {}, expiry="10m")
+    sim.settle()
+    begun = [(0, "created", "Python"), (0, "delivered", "the feed")]
+    begun += [(0, "timer created", "f: OnUpdate")]
+    assert story(sim, "k") == [
+        *begun,
+        (483, "timer will fire", "f: timer scan"),
+        (601, "will expire", "its TTL"),
+        (1200, "will be removed", "the expiry pager"),
+    ]
+    sim.advance("25m")
+    assert story(sim, "k") == [
+        *begun,
+        (480, "timer due", ""),
+        (483, "timer fired", "f: timer scan"),
+        (483, "created", "f: copy"),
+        (601, "expired", "its TTL"),
+        (1200, "removed", "the expiry pager"),
+        (1200, "ignored", "the feed"),
+    ]
+    table = sim.explain("k")
+    assert isinstance(table, pd.DataFrame)
+    assert list(table.columns) == ["time", "keyspace", "key", "event", "by", "detail"]
+    assert list(table["detail"][[0, 2, 4, 8]]) == [
+        "expires in 10m",
+        "copy (k), due in 8m",
+        "copy (k), 3s late",
+        "for f: no OnDelete",
+    ]
+    assert table.attrs["notes"] == []
+    assert story(sim, "k", "bulk.data.target") == [(483, "created", "f: copy")]
+
+
+def test_timers_are_overwritten_cancelled_and_dropped(sim, deploy, source):
+    function = deploy(ARCHIVE)
+    for document in ({}, {}, {"cancel": True}, {}):
+        source.upsert("k", document, expiry="10m")
+        sim.settle()
+    function.undeploy()
+    timers = [event[6:] for _, event, _ in story(sim, "k") if event.startswith("timer")]
+    assert timers == ["created", "overwritten", "created", "cancelled", "created", "dropped"]
+    assert notes(sim, "k") == "f listens to bulk.data.source, but is undeployed."
+
+
+def test_changes_are_coalesced_and_suppressed(sim, deploy, source):
+    deploy("function OnUpdate(doc, meta) { src[meta.id] = doc; }")
+    sim.query("INSERT INTO bulk.data.source VALUES ('k', {})")
+    source.upsert("k", {}, expiry=60)
+    sim.settle()
+    assert [step[1:] for step in story(sim, "k")] == [
+        ("created", "a query"),
+        ("updated", "Python"),
+        ("coalesced", "the feed"),
+        ("delivered", "the feed"),
+        ("updated", "f: OnUpdate"),
+        ("suppressed", "the feed"),
+    ]
+    assert sim.explain("k")["detail"][4] == "no expiry: this cleared its TTL"
+
+
+def test_effects_on_other_keys_show_from_both_sides(sim, deploy, source, target):
+    deploy("function OnDelete() { DELETE FROM bulk.data.target USE KEYS 'child'; null.x; }")
+    target.upsert("child", {})
+    source.upsert("parent", {}, expiry=1)
+    sim.advance(5)
+    assert not source.exists("parent")
+    with pytest.raises(evsim.DocumentNotFoundException):
+        source.get("parent")
+    sim.settle()
+    deletion = (5, "deleted", "a query in f: OnDelete for parent")
+    assert story(sim, "parent")[-4:] == [
+        (5, "removed", "an access by Python"),
+        (5, "delivered", "the feed"),
+        deletion,
+        (5, "failed", "f: OnDelete"),
+    ]
+    assert story(sim, "child") == [(0, "created", "Python"), deletion]
+
+
+def test_a_paused_function_holds_changes_and_timers(sim, deploy, source):
+    function = deploy(ARCHIVE)
+    source.upsert("k", {}, expiry="3m")
+    sim.settle()
+    function.pause()
+    source.upsert("k", {})
+    sim.advance("2m")
+    assert list(sim.explain("k")["detail"][-2:]) == [
+        "for f: in its backlog until it is resumed",
+        "copy (k), due 1m ago; the Function is paused",
+    ]
+
+
+def test_an_untraced_key_falls_back_on_what_is_stored(sim, source, monkeypatch):
+    monkeypatch.setattr(evsim.limits, "TRACED_KEYS", 3)
+    source.upsert_multi({key: {} for key in "abc"})
+    sim.advance("1.5s")
+    source.upsert("late", {}, expiry=10)
+    source.upsert("gone", {})
+    source.remove("gone")
+    sim.advance(20)
+    assert [step[:2] for step in story(sim, "late")] == [
+        (1.5, "last written"),
+        (12, "expired"),
+        (600, "will be removed"),
+    ]
+    assert story(sim, "gone") == [(1.5, "deleted", "")]
+    assert "only the first 3 keys" in notes(sim, "late")
+    assert "sim.follow('late')" in repr(sim.explain("late"))
+
+    sim.follow("late")
+    source.upsert("late", {})
+    assert story(sim, "late") == [(21.5, "updated", "Python")]
+    assert "before this key was followed, 21.5s into the run" in notes(sim, "late")
+
+
+def test_a_key_can_be_followed_with_tracing_off():
+    sim = evsim.Simulation(trace=False)
+    source = sim.create_collection("source")
+    sim.follow("a")
+    source.upsert_multi({"a": {}, "b": {}})
+    assert (story(sim, "a"), notes(sim, "a")) == ([(0, "created", "Python")], "")
+    assert "trace=False" in notes(sim, "b")
+
+
+def test_a_busy_key_keeps_its_newest_events(sim, source):
+    for _ in range(1200):
+        source.upsert("k", {})
+    table = sim.explain("k")
+    assert len(table) == 1000
+    assert "200 older events" in table._repr_html_()
+    assert len(repr(table).splitlines()) < 70
+
+
+def test_a_key_never_written_says_so(sim, source):
+    assert sim.explain("k").empty
+    assert repr(sim.explain("k")) == "Nothing has been written under 'k'."
+
+
+def test_a_dropped_collection_can_still_be_explained(sim, source):
+    source.upsert("k", {})
+    sim.drop_collection(source)
+    assert [event for _, event, _ in story(sim, "k", "bulk.data.source")] == ["created", "dropped"]
+
+
+def test_bad_arguments_are_refused_and_follow_nothing(sim, source):
+    with pytest.raises(evsim.InvalidArgumentException, match=r"follow\(\*keys\)"):
+        sim.follow(["a", "b"])
+    with pytest.raises(evsim.InvalidArgumentException, match="A key is text"):
+        sim.explain(5)
+    with pytest.raises(evsim.CollectionNotFoundException, match="Did you mean source"):
+        sim.explain("k", "bulk.data.sorce")
+    with pytest.raises(evsim.LimitError, match="10,000 keys"):
+        sim.follow(*map(str, range(10_001)))
+    sim.follow(*map(str, range(10_000)))
+
+
+@pytest.mark.parametrize("span", ["0s", "9m", "15m", "1 year"])
+def test_the_figure_has_a_lane_for_each_place_and_labels_each_event(sim, deploy, source, span):
+    deploy(ARCHIVE)
+    source.upsert(r"$\k$", {}, expiry="10m")
+    sim.advance(span)
+    ax = sim.plot_life(r"$\k$", ax=Figure().subplots())
+    ax.figure.draw_without_rendering()
+    lanes = [label.get_text() for label in ax.get_yticklabels()]
+    assert lanes == ["bulk.data.source", "Function\nf", *["bulk.data.target"] * (span != "0s")]
+    labels = {line for text in ax.texts for line in text.get_text().split("\n")}
+    assert labels >= set(sim.explain(r"$\k$")["event"])
+
+
+def test_the_figure_of_an_unknown_key_says_so(sim):
+    assert "Nothing has been written" in sim.plot_life("k", ax=Figure().subplots()).get_xlabel()
