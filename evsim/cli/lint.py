@@ -65,7 +65,7 @@ def _check(definition: Definition, *, guess_bindings: bool = False) -> list[_Rem
             program = Program(definition)
             loader.check_program(sim._engine, program)
         except CompilationError as error:
-            return [_Remark(error.line, "error", error.description)]
+            return [_Remark(error.line, "error", error.description.partition("\n")[0])]
     findings = static_findings(_with_guessed_bindings(program) if guess_bindings else program)
     remarks = [_Remark(f.line, f.severity, f"{f.message} {f.mend} [{f.code}]") for f in findings]
     return sorted(remarks, key=lambda remark: remark.line or 0)

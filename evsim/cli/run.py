@@ -59,7 +59,7 @@ def run(
         list[str] | None, _option("KEYSPACE=PATH", "Write its documents as JSON lines.")
     ] = None,
 ) -> None:
-    """Deploy Functions, load data and run, then print counts, statistics and findings."""
+    """Run exported Functions on your data. Prints counts, statistics and findings."""
     with without_tracebacks(), Simulation(start, seed, pager_interval, vbuckets) as sim:
         duration_ns(span)
         reading = {"encoding": encoding, "separator": separator, "decimal": decimal}

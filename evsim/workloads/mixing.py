@@ -38,7 +38,8 @@ class Mix:
         hot, cold = present[: self.hot_keys], _Keys(present[self.hot_keys :], store, random)
         del present
         while True:
-            draw = random.random() * (self.create + self.update + self.delete)
+            total = self.create + self.update + self.delete
+            draw = total if len(hot) < self.hot_keys else random.random() * total
             key = None
             if draw < self.update:
                 key = None if hot and random.random() < self.hot_share else cold.pick()
@@ -68,9 +69,9 @@ def mix(
 ) -> Mix:
     """Creates, updates and deletes in the given proportions; with none given, creates alone.
 
-    The first `hot_keys` documents take `hot_share` of the updates, and are never deleted. With
-    nothing to update or delete, a document is created. `value(key, random)` makes each body; by
-    default, a write adds 1 to the document's `version`. The mix is endless unless given a `count`.
+    The first `hot_keys` documents, created first if need be, take `hot_share` of the updates and
+    are never deleted. With nothing to update or delete, a document is created. `value(key, random)`
+    makes each body; by default, a write adds 1 to `version`. With no `count`, the mix is endless.
     """
     if create is None:
         create = 0 if update or delete else 1

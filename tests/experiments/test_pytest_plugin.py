@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -91,3 +93,10 @@ def test_any_failure_prints_the_seed_logs_and_findings(session):
     assert "seed 9 (--evsim-seed=9), at 2030-01-01" in output
     assert '2030-01-01 00:00:00 "saw" "order::2"' in output
     assert "error: uncaught-exception in watch, line 3" in output
+
+
+def test_the_example_in_the_docs_passes(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/command-line.md").read_text("utf-8")
+    (tmp_path / "test_docs.py").write_text(re.findall(r"```python\n(.*?)```", page, re.S)[0])
+    done = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True)
+    assert b"2 passed in" in done.stdout
