@@ -14,7 +14,7 @@ from evsim.eventing.engine import Engine
 from evsim.views import theme
 
 _MOST_LANES = 12
-_LABELS_ACROSS = 6
+_LABELS_ACROSS = 5
 _LABEL_LINES = 3
 _FUNCTION_COLOUR = "#444444"
 _ENDINGS = (*REMOVALS, "will be removed", "failed")
@@ -44,9 +44,10 @@ def plot_life(engine: Engine, life: Life, ax: Axes | None) -> Axes:
 
     times_ns = [step.time_ns for step in life.steps] or [clock.now_ns]
     # A long quiet time since would squeeze the events into a corner.
-    start_ns = times_ns[0]
-    end_ns = max(times_ns[-1], min(clock.now_ns, times_ns[-1] + (times_ns[-1] - start_ns) // 4))
-    span_ns = end_ns - start_ns or SECOND
+    start_ns, last_ns = times_ns[0], times_ns[-1]
+    quiet_ns = (last_ns - start_ns) // 4 or clock.now_ns - last_ns
+    end_ns = max(last_ns, min(clock.now_ns, last_ns + quiet_ns))
+    span_ns = end_ns - start_ns or 60 * SECOND
     timeline = _Timeline(ax, clock.start_ns, clock.now_ns, span_ns)
     for row, lane in enumerate(shown):
         steps = lanes[lane]
@@ -128,7 +129,10 @@ class _Timeline(NamedTuple):
             groups[-1].append(step)
         for group in groups:
             counts = Counter(step.event for step in group)
-            lines = [event if n == 1 else f"{event} ({n:,})" for event, n in counts.items()]
+            events = list(counts)
+            if len(events) > _LABEL_LINES:
+                events.sort(key=lambda event: event != "failed")
+            lines = [e if counts[e] == 1 else f"{e} ({counts[e]:,})" for e in events]
             if len(lines) > _LABEL_LINES:
                 lines[_LABEL_LINES - 1 :] = [f"{len(lines) - _LABEL_LINES + 1} more kinds"]
             self.ax.annotate(

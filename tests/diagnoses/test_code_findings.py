@@ -38,7 +38,7 @@ def update(body, rest=""):
 def test_an_unknown_field_is_named_with_the_nearest(code, mend):
     (finding,) = lint(code)
     assert (finding.code, finding.function, finding.line) == ("unknown-field", "f", 2)
-    assert mend in finding.mend
+    assert mend in f"{finding.message} {finding.mend}"
 
 
 @pytest.mark.parametrize(

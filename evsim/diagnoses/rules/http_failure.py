@@ -10,7 +10,7 @@ from evsim.eventing.engine import Engine
 
 _MEND = (
     "curl throws only if no reply comes, so check response.status too. Send the request again "
-    "from a timer, or throw so that the event counts as a failure. sim.http_calls() lists them."
+    "from a timer, or throw so that the event counts as a failure. See sim.http_calls()."
 )
 
 
@@ -30,7 +30,7 @@ class HttpFailure(Rule):
             to = f" to {seen.subject}" if seen.subject else ""
             message = (
                 f"{counted(seen.count, 'curl call')}{to} failed in events that counted as "
-                f"successes, and no retry has made up for it. The first failure: "
+                f"successes, and no retry has worked. The first failure: "
                 f"{seen.detail[:400].rstrip('.')}."
             )
             yield self.seen(seen, line, message, _MEND)

@@ -56,23 +56,35 @@ def _may_be_own_key(outline: Outline, access: Access) -> bool:
 
 
 def _is_existence_check(outline: Outline, read: Access) -> bool:
+    """Whether the read does nothing but decide which way the code goes."""
     if read.operation == "?":
         return False
     holder = outline.holder(read.node)
     uses = holder.uses if holder else [read.node]
     if read.operation == "[]":
-        return bool(uses) and all(_is_tested(outline, use) for use in uses)
-    members = [outline.member_of(use) for use in uses]
-    return bool(members) and all(m and name_in(m) in ("success", "error") for m in members)
+        return _only_decide(outline, uses, is_flag=False)
+    members = (outline.member_of(use) for use in uses)
+    flags = [member for member in members if member and name_in(member) in ("success", "error")]
+    return len(flags) == len(uses) and _only_decide(outline, flags, is_flag=True)
 
 
-def _is_tested(outline: Outline, value: Node) -> bool:
-    """Whether nothing but its truth is used."""
-    for parent in outline.ancestors(value):
+def _only_decide(outline: Outline, values: list[Node], *, is_flag: bool) -> bool:
+    waiting = {(value, is_flag) for value in values}
+    followed = set()
+    while waiting:
+        followed.add(item := waiting.pop())
+        value, is_flag = item
+        parent = outline.parent(value)
         operator = text_of(parent.child_by_field_name("operator"))
-        if operator in _TESTS or parent.child_by_field_name("condition") == value:
-            return True
-        if parent.type != "parenthesized_expression" and operator not in ("&&", "||"):
-            break
-        value = parent
-    return False
+        if operator in _TESTS or (is_flag and outline.member_of(value)):
+            onward = {(parent, True)}
+        elif operator in ("&&", "||") or parent.type == "parenthesized_expression":
+            onward = {(parent, is_flag)}
+        elif (holder := outline.holder(value)) and holder.uses:
+            onward = {(use, is_flag) for use in holder.uses}
+        elif parent.type == "if_statement" or (is_flag and parent.type == "return_statement"):
+            continue
+        else:
+            return False
+        waiting |= onward - followed
+    return bool(values)

@@ -8,17 +8,18 @@ from evsim.diagnoses.rule import Rule, code_behind, counted, writer
 from evsim.eventing.engine import Engine
 
 _EFFECTS = {
-    "ttl-cleared": "cleared the TTL of a document in {}, which then never expires",
-    "ttl-restarted": "restarted the TTL of a document in {}, which got its whole maxTTL again",
+    "ttl-cleared": "cleared a TTL in {}. Such a document never expires",
+    "ttl-restarted": "restarted a TTL in {}. Such a document gets its whole maxTTL again",
 }
 _IN_HANDLER = (
     "A handler's write keeps no expiry unless it is given one. Write with couchbase.replace, "
     "upsert or mutateIn, and pass a meta that has the document's expiry_date: for the event's own "
-    "document, couchbase.replace(src, meta, doc). If you meant to, pass expiry_date: new Date(0)."
+    "document, couchbase.replace(src, meta, doc). To clear it on purpose, pass "
+    "expiry_date: new Date(0)."
 )
 _IN_QUERY = (
     "Add META().expiration = META().expiration to the SET clause, or give an UPSERT its "
-    '{"expiration": ...} option. If you meant to, set the expiration to 0.'
+    '{"expiration": ...} option. To clear it on purpose, set the expiration to 0.'
 )
 
 

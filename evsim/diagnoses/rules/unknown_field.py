@@ -43,7 +43,8 @@ class UnknownField(Rule):
                 continue
             if outline.parent(use).children[0].type != "typeof":  # That asks if it is there.
                 message = f"{shape.title} has no member {name:.80}, so reading it gives undefined."
-                yield self.written(program, line_of(use), message, _mend(shape, name))
+                nearest, mend = _suggestion(shape, name)
+                yield self.written(program, line_of(use), message + nearest, mend)
 
     def _ignored_expiries(self, program: Program, outline: Outline) -> Iterator[Finding]:
         for alias in outline.definition.bucket_bindings():
@@ -55,8 +56,8 @@ class UnknownField(Rule):
                             program,
                             line_of(fields[name]),
                             f"couchbase.{access.operation} reads no {name} from its meta argument, "
-                            "so the document gets no expiry.",
-                            "Did you mean expiry_date? It takes a Date.",
+                            "so the document gets no expiry. Did you mean expiry_date?",
+                            "Write expiry_date: new Date(Date.now() + seconds * 1000).",
                         )
 
 
@@ -69,13 +70,15 @@ def _uses(outline: Outline, node: Node) -> list[Node]:
     return parts(pattern) if pattern.type == "object_pattern" else []
 
 
-def _mend(shape: Shape, name: str) -> str:
+def _suggestion(shape: Shape, name: str) -> tuple[str, str]:
+    """The end of the message, and the mend."""
     if name in shape.advice:
-        return shape.advice[name]
+        return "", shape.advice[name]
     by_lower = {member.lower(): member for member in shape.members}
     wanted = _MEANT.get(name.lower(), name.lower()[:80])
-    close = difflib.get_close_matches(wanted, by_lower, n=1, cutoff=0.5)
-    nearest = f"Did you mean {by_lower[close[0]]}? " if close else ""
-    if nearest and len(shape.members) > _LISTED_MEMBERS:
-        return nearest.strip()
-    return f"{nearest}It has only {', '.join(shape.members)}."
+    listed = f"The server gives it only {', '.join(shape.members)}."
+    for close in difflib.get_close_matches(wanted, by_lower, n=1, cutoff=0.5):
+        mend = f"Write {by_lower[close]} for {name:.80}."
+        few = 1 < len(shape.members) <= _LISTED_MEMBERS
+        return f" Did you mean {by_lower[close]}?", f"{mend} {listed}" if few else mend
+    return "", listed
