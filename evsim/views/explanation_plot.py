@@ -14,7 +14,7 @@ from evsim.eventing.engine import Engine
 from evsim.views import theme
 
 _MOST_LANES = 12
-_LABELS_ACROSS = 5
+_CHARACTERS_ACROSS = 95
 _LABEL_LINES = 3
 _FUNCTION_COLOUR = "#444444"
 _ENDINGS = (*REMOVALS, "will be removed", "failed")
@@ -123,10 +123,13 @@ class _Timeline(NamedTuple):
     def labels(self, row: int, steps: list[Step]) -> None:
         """Steps too close to label apart share a label, which starts at the first."""
         groups: list[list[Step]] = []
+        clear_ns = 0
         for step in steps:
-            if not groups or step.time_ns - groups[-1][0].time_ns > self.span_ns // _LABELS_ACROSS:
+            if not groups or step.time_ns > clear_ns:
                 groups.append([])
             groups[-1].append(step)
+            width_ns = self.span_ns * len(f"{step.event} (10) ") // _CHARACTERS_ACROSS
+            clear_ns = max(clear_ns, groups[-1][0].time_ns + width_ns)
         for group in groups:
             counts = Counter(step.event for step in group)
             events = list(counts)
