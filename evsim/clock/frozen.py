@@ -7,10 +7,8 @@ from evsim.clock.scheduler import Clock
 from evsim.clock.units import to_datetime
 
 # Progress bars, the kernel's messages and network timeouts must keep real time.
-_REAL_TIME_MODULES = (
-    *("tqdm", "joblib", "ipykernel", "jupyter_client", "zmq", "tornado", "httpcore"),
-    *("threading", "queue", "selectors", "multiprocessing", "_pytest", "pandas", "evsim.widgets"),
-)
+# freezegun also gives real time to whatever these call, so none may be a caller of users' code.
+_REAL_TIME_MODULES = ("tqdm", "jupyter_client", "zmq", "httpcore")
 
 
 @contextmanager

@@ -17,6 +17,7 @@ MILLISECOND = 1_000_000
 SECOND = 1_000_000_000
 END_OF_TIME_NS = limits.EXPIRY_S * SECOND
 
+_LONGEST_NS = 10_000 * 365 * 86_400 * SECOND
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNITS = {
     name: size_ns
@@ -51,6 +52,8 @@ def duration_ns(duration: Duration) -> int:
             f"{duration!r:.80} is not a duration of zero or more. Give seconds, a timedelta, or "
             'text such as "100ms", "8m10s", "1.5h" or "90 days".'
         )
+    if span_ns > _LONGEST_NS:
+        raise InvalidArgumentException(f"{duration!r:.80} is over 10,000 years. Check its unit.")
     return span_ns
 
 

@@ -14,7 +14,11 @@ _QUOTED = re.compile(r"`((?:[^`]|``)*+)`")
 
 @lru_cache(maxsize=1024)
 def parse(path: str) -> tuple[Step, ...]:
-    if len(path.encode(errors="replace")) > limits.PATH_BYTES:
+    try:
+        size = len(path.encode())
+    except UnicodeError:
+        raise errors.PathInvalidException("A path must be text that UTF-8 can encode.") from None
+    if size > limits.PATH_BYTES:
         raise errors.PathTooBigException(f"A path takes {limits.PATH_BYTES} bytes at most.")
     steps: list[Step] = []
     position = 0

@@ -220,11 +220,11 @@ class Store(Gauge):
         else:
             if not (type(key) is str and key.isascii() and 0 < len(key) <= self._key_bytes):
                 self.check_key(key)
-            if self.overlays:
-                self._check_not_overlaid(key)
             vbucket = bucket.vbucket_of(key)
             previous = self.tombstones.get(key)  # type: ignore[assignment]
             revision = previous.revision if previous else bucket.deleted_revisions[vbucket]
+        if self.overlays:
+            self._check_not_overlaid(key)
         if capped and (self.max_ttl_s or bucket.max_ttl_s):
             expiry = self._capped(key, expiry)
 
@@ -313,9 +313,9 @@ class Store(Gauge):
         limit_s = self.max_ttl_s or self.bucket.max_ttl_s
         if limit_s <= 0:
             return expiry or 0
-        if expiry is None and not self.max_ttl_s and self.trace.function:
-            self.note("inherited-max-ttl", key)
         latest = self.clock.now_s + limit_s
+        if self.trace.function and not self.max_ttl_s and not 0 < (expiry or 0) <= latest:
+            self.note("inherited-max-ttl", key)
         return expiry if expiry and expiry < latest else latest
 
     def _require(self, key: str, document: Document | None, cas: int) -> Document:
@@ -332,7 +332,10 @@ class Store(Gauge):
 
     def _note_lost_expiry(self, old: Document) -> None:
         if self.trace.actor in ("handler", "query") and not old.is_expired(self.clock.now_s):
-            self.note("ttl-restarted" if self.ttl_limit_s() else "ttl-cleared", old.key)
+            if not (limit_s := self.ttl_limit_s()):
+                self.note("ttl-cleared", old.key)
+            elif self.clock.now_s + limit_s != old.expiry:
+                self.note("ttl-restarted", old.key)
 
     def _check_not_overlaid(self, key: str) -> None:
         if self.trace.actor in ("handler", "query"):

@@ -10,7 +10,7 @@ from evsim import limits
 from evsim.data.keyspace import Keyspace
 from evsim.errors import FunctionError
 from evsim.eventing import settings as setting_rules
-from evsim.eventing.bindings import Binding, BucketBinding, check_binding, check_wildcards
+from evsim.eventing.bindings import Binding, BucketBinding, Constant, check_binding, check_wildcards
 
 ANY_SCOPE = ("*", "*")
 DEFAULT_METADATA = Keyspace("rr100", "eventing", "metadata")
@@ -46,7 +46,6 @@ class Definition:
                 f"{self.name!r:.120} cannot name a Function. Use up to 100 letters, digits, _ and "
                 "-, starting with a letter or digit."
             )
-        self._check_code()
         self._check_keyspaces()
         if not isinstance(self.bindings, Mapping):
             raise FunctionError('bindings is a dict, such as {"tgt": evsim.ReadWrite(target)}.')
@@ -54,6 +53,7 @@ class Definition:
             check_binding(alias, binding)
         object.__setattr__(self, "bindings", dict(self.bindings))
         object.__setattr__(self, "settings", setting_rules.complete(self.settings))
+        self._check_code()
 
     @property
     def location(self) -> str:
@@ -74,8 +74,10 @@ class Definition:
     def _check_code(self) -> None:
         if not isinstance(self.code, str):
             raise FunctionError(f"Handler code is JavaScript text, not {type(self.code).__name__}.")
+        literals = (b.literal for b in self.bindings.values() if isinstance(b, Constant))
+        wrapping = (*self.settings["handler_headers"], *self.settings["handler_footers"])
         try:
-            raw = self.code.encode()
+            raw = "".join((self.code, *literals, *wrapping)).encode()
         except UnicodeError as error:
             raise FunctionError(f"Handler code is not valid Unicode: {error}.") from None
         if len(raw) > limits.CODE_BYTES or len(zlib.compress(raw)) > limits.COMPRESSED_CODE_BYTES:

@@ -89,6 +89,10 @@ class Deployment(Gauge):
             len(timers.contexts),
         )
 
+    def changes_unprompted(self) -> bool:
+        """Whether writes can change its reading with no handler being called."""
+        return not self.ended and (self.dispatcher is None or self._flushed_checkpoints is not None)
+
     def backlog(self) -> int:
         waiting = len(self.feed) + self.feed.coalesced
         return waiting + self.dispatcher.backlog() if self.dispatcher else waiting
@@ -153,11 +157,11 @@ class Deployment(Gauge):
         self._dispatch()
         self.engine.dispatchers_changed()
 
-    def redispatch(self) -> None:
+    def redispatch(self, rescan: bool = False) -> None:
         """Hand what is waiting to a new dispatcher, of the kind that is needed now."""
         assert self.dispatcher is not None
         self._take_back(self.dispatcher)
-        self._dispatch(rescan=False)
+        self._dispatch(rescan)
         self.engine.dispatchers_changed()
 
     def stop(self) -> None:
@@ -191,6 +195,13 @@ class Deployment(Gauge):
         self.metadata_store.overlays.remove(self.metadata)
         self.metadata = Metadata(self)  # Lets go of any documents that were made for looking at.
 
+    def note_lost_timers(self, kind: str, event: str) -> None:
+        cluster, name = self.engine.cluster, self.function.location
+        for timer in self.timers.contexts.values():
+            cluster.tally.add(kind, name, timer.entry_point, timer.key)
+            if timer.key in cluster.trace.lives:
+                cluster.trace.add(event, timer.keyspace, timer.key, timer.traced, function=name)
+
     def paused_for_ms(self) -> int:
         return (self.clock.now_ns - self.paused_ns) // MILLISECOND
 
@@ -201,6 +212,7 @@ class Deployment(Gauge):
             self.feed.take()
             self.checkpoints = [0] * bucket.vbuckets
         if bucket is self.metadata_store.bucket:
+            self.note_lost_timers("timers-flushed", "timer lost")
             self.timers.clear()
             if self.dispatcher is None:
                 self.checkpoints = [0] * self.bucket.vbuckets

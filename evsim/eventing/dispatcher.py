@@ -103,7 +103,8 @@ class Dispatcher:
 
     def waiting(self) -> Iterator[Document]:
         """Changes that have been read from the feed and not yet handled."""
-        for events in (self.events[self.position :], *(share for _, share in self.queued)):
+        position = self.position + self.worker.calls_ended
+        for events in (self.events[position:], *(share for _, share in self.queued)):
             yield from (event for event in events if isinstance(event, Document))
 
     def backlog(self) -> int:

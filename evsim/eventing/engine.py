@@ -53,7 +53,7 @@ class Engine:
         self.rewriters: dict[tuple[str, str], str] = {}
         self.current: Dispatcher | None = None
         self._dispatchers: list[Dispatcher] = []
-        self._paused: list[Deployment] = []
+        self._watched: list[Deployment] = []
         self._until_ns = self.clock.now_ns
         self._rounds = self._late_changes = 0
         cluster.on_layout_change.append(self._layout_changed)
@@ -103,14 +103,13 @@ class Engine:
     def dispatchers_changed(self) -> None:
         deployments = self.deployments()
         self._dispatchers = [d.dispatcher for d in deployments if d.dispatcher is not None]
-        self._paused = [d for d in deployments if d.dispatcher is None and not d.ended]
+        self._watched = [d for d in deployments if d.changes_unprompted()]
         if self.current not in self._dispatchers:
             self.current = None
-        # Nothing else would tell the history that a paused Function's backlog has grown.
-        if self._mark_paused in self.clock.before_move:
-            self.clock.before_move.remove(self._mark_paused)
-        if self._paused:
-            self.clock.before_move.insert(0, self._mark_paused)
+        if self._mark_watched in self.clock.before_move:
+            self.clock.before_move.remove(self._mark_watched)
+        if self._watched:
+            self.clock.before_move.insert(0, self._mark_watched)
 
     # Running
 
@@ -170,9 +169,9 @@ class Engine:
         self.current = dispatcher
         dispatcher.take()
 
-    def _mark_paused(self, _next_ns: int) -> None:
-        for deployment in self._paused:
-            if deployment.last_recorded("backlog") != deployment.backlog():
+    def _mark_watched(self, _next_ns: int) -> None:
+        for deployment in self._watched:
+            if not deployment.is_recorded():
                 deployment.mark()
 
     # Changes to keyspaces
@@ -199,3 +198,4 @@ class Engine:
     def _flushed(self, bucket: Bucket) -> None:
         for deployment in self.deployments():
             deployment.flushed(bucket)
+        self.dispatchers_changed()

@@ -11,6 +11,7 @@ from evsim.eventing.bindings import Url
 from evsim.eventing.code.program import Program
 from evsim.eventing.definition import ANY_SCOPE, Definition
 from evsim.eventing.deployment import Deployment
+from evsim.eventing.http.failures import Failures
 from evsim.eventing.recursion import check_recursion
 from evsim.eventing.stats import Counters, Stats
 from evsim.eventing.worker import Worker
@@ -39,6 +40,10 @@ class Function:
         self.deleted = False
         self.logs = Table("message")
         self.errors = Table("key", "line", "message")
+        self.stale_errors = 0  # How many of the errors came from earlier code.
+        self.transitions = Table("action")
+        self.http_failures = Failures(engine.cluster.tally, self.location)
+        self.removed_functions: set[str] = set()  # By edits; timers may still name them.
         self._logged_stacks: set[str] = set()
 
     @property
@@ -66,7 +71,7 @@ class Function:
     def deploy(self) -> None:
         self._require("undeployed")
         self.engine.check_keyspaces(self.definition, bindings=False)
-        self._check_recursion(self.program)
+        self.check_recursion_of(self.program)
         self._check_not_listening_to_metadata()
         deployment = Deployment(self)
         deployment.metadata_store.overlays.append(deployment.metadata)
@@ -80,29 +85,27 @@ class Function:
         if self.deployments:
             self._note_skipped_changes(self.deployments[-1], deployment)
         self.deployments.append(deployment)
+        self._passed("deploy")
 
     def pause(self) -> None:
         self._require("deployed", {"undeployed": 21}).stop()
+        self._passed("pause")
 
     def resume(self) -> None:
         deployment = self._require("paused")
-        self._check_recursion(self.program)
+        self.check_recursion_of(self.program)
         try:
             self._start(deployment, DeployAction("Resume", deployment.paused_for_ms()))
         except BaseException:
             deployment.stop()
             raise
+        self._passed("resume")
 
     def undeploy(self) -> None:
         deployment = self._require("paused" if self.state == "paused" else "deployed")
-        cluster = self.engine.cluster
-        for timer in deployment.timers.contexts.values():
-            cluster.tally.add("timers-dropped", self.location, timer.entry_point, timer.key)
-            if timer.key in cluster.trace.lives:
-                cluster.trace.add(
-                    "timer dropped", timer.keyspace, timer.key, "undeploy", function=self.location
-                )
+        deployment.note_lost_timers("timers-dropped", "timer dropped")
         self._end(deployment)
+        self._passed("undeploy")
 
     def delete(self) -> None:
         self._check_exists()
@@ -118,6 +121,7 @@ class Function:
         del self.engine.functions[self.location]
         self.engine.deleted_functions.append(self)
         self.logs.rows.clear()
+        self.engine.cluster.tally.outdate(self.location)
         self.deleted = True
 
     def check_edit(self, new: Definition, state: str | None = None) -> Program:
@@ -146,7 +150,15 @@ class Function:
         return program
 
     def edit(self, program: Program) -> None:
-        self.program, self.definition = program, program.definition
+        old, new = self.definition, program.definition
+        if old.code != new.code:
+            self.stale_errors = self.errors.dropped + len(self.errors.rows)
+        if (old.code, old.bindings) != (new.code, new.bindings):
+            self.engine.cluster.tally.outdate(self.location)
+            self.http_failures = Failures(self.engine.cluster.tally, self.location)
+        self.removed_functions |= self.program.structure.functions
+        self.removed_functions -= program.structure.functions
+        self.program, self.definition = program, new
         if self.deployment is not None:
             self.deployment.bind()
 
@@ -156,7 +168,7 @@ class Function:
             self.edit(self.check_edit(new))
             return
         old, program = self.program, self.check_edit(new, "paused")
-        self._check_recursion(program)
+        self.check_recursion_of(program)
         self.pause()
         self.edit(program)
         try:
@@ -214,6 +226,9 @@ class Function:
     def _marker_key(self) -> str:
         return f"{self.location[-200:]}::onDeployLeader"
 
+    def _passed(self, action: str) -> None:
+        self.transitions.add((self.engine.clock.now_ns, action), 0)
+
     def _end(self, deployment: Deployment) -> None:
         deployment.end()
         self.deployment = None
@@ -234,7 +249,7 @@ class Function:
         if self.deleted:
             raise FunctionError(f"Function: {self.location} not found. It was deleted.", 13)
 
-    def _check_recursion(self, program: Program) -> None:
+    def check_recursion_of(self, program: Program) -> None:
         if not self.engine.allow_interbucket_recursion:
             others = (f for f in self.engine.functions.values() if f is not self)
             check_recursion(program, [f.program for f in others if f.state == "deployed"])

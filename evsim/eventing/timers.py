@@ -33,6 +33,10 @@ class Timer(msgspec.Struct, gc=False):
     def entry_point(self) -> str:
         return self.identity.partition(":")[0]
 
+    @property
+    def traced(self) -> tuple[str, int]:
+        return self.identity, self.due_s
+
 
 class Timers:
     def __init__(self, clock: Clock, vbuckets: int, partitions: int) -> None:

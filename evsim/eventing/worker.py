@@ -1,6 +1,7 @@
 """One isolate at work: batches of events go in, and the handler's requests come out."""
 
 import json
+from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -47,6 +48,11 @@ class Worker:
     @property
     def sandbox(self) -> Sandbox:
         return self._sandbox or self._start()
+
+    @property
+    def calls_ended(self) -> int:
+        """In the batch in progress, of which the dispatcher has yet to be told."""
+        return max(self._header[RUNNING] - 1, 0) if self._events else 0
 
     def close(self) -> None:
         if self._sandbox is not None:
@@ -112,11 +118,15 @@ class Worker:
             # The shell itself fails only if the handler has broken what it stands on.
             failed = result.kind >= Kind.THROWN
             self._end_task(result.text.partition("\n")[0] or "terminated" if failed else None)
+        finally:
+            if sandbox.isolate.stuck:
+                self.close()
 
     def _end_task(self, failure: str | None, timed_out: bool = False) -> None:
         if self._events:
             running = self._header[RUNNING]
-            self._apply()
+            with suppress(Timeout):
+                self._apply()
             if failure is not None and running:
                 self._announce(running)
                 self.trace.cause = self._events[running - 1]
@@ -171,14 +181,14 @@ class Worker:
 
     def _apply(self) -> str:
         """Carry out the posted requests in order. Only the last can be waiting for its reply."""
-        if self._kind == TIMERS and self._header[RUNNING] > self._retired + 1:
-            self._retire(self._header[RUNNING] - 1)
-        reply = ""
+        reply, firing = "", self._kind == TIMERS
         trace, events, table, traced = self.trace, self._events, self.operations, self._traced
         field = iter(self._channel.receive())
         for operation, call, target, key, options, value in zip(  # noqa: B905
             field, field, field, field, field, field
         ):
+            if firing and ord(call) > self._retired + 1:
+                self._retire(ord(call) - 1)
             if traced:
                 self._announce(ord(call))
             trace.cause = events[ord(call) - 1]
@@ -192,7 +202,8 @@ class Worker:
             for event in islice(self._events, self._announced, calls):
                 trace.cause = event
                 if trace.wants(event.key):
-                    trace.add(what, event.keyspace, event.key, event.entry_point)
+                    detail = event.traced if self._kind == TIMERS else event.entry_point
+                    trace.add(what, event.keyspace, event.key, detail)
             self._announced = calls
 
     def _retire(self, calls: int) -> None:
@@ -235,6 +246,7 @@ class Worker:
                 self.deployment.counters.add("timeout_count")
         if timed_out:
             self.function.log_exception("", None, "")
+        self.function.http_failures.event_failed(event)
         self.function.record_error(event, line, message)
 
     def _counter_kind(self, entry_point: str) -> str:

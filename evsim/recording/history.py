@@ -38,8 +38,9 @@ class Gauge(ABC):
         names = ("time", *self.fields)
         return {name: readings[column :: len(names)] for column, name in enumerate(names)}
 
-    def last_recorded(self, field: str) -> int | None:
-        return self.readings[self.fields.index(field) - len(self.fields)] if self.readings else None
+    def is_recorded(self) -> bool:
+        """Whether the last reading still holds."""
+        return tuple(self.readings[-len(self.fields) :]) == self.reading(0)[1:]
 
     def thin(self) -> None:
         """Cut the past into equal bins and keep each one's highs, lows and last reading."""

@@ -8,6 +8,9 @@ import msgspec
 from evsim import limits
 from evsim.clock import Clock
 
+# A number is an expiry in nanoseconds. A pair is a timer's identity, and the second it is due.
+Detail = str | int | tuple[str, int] | None
+
 
 class Cause(Protocol):
     """The event that a handler is running for."""
@@ -31,8 +34,7 @@ class Entry(msgspec.Struct, gc=False):
     function: str | None
     # The entry point, keyspace and key of the event that `function` was handling.
     cause: tuple[str, str, str] | None
-    # A number is a time in nanoseconds: an expiry, or when a timer is due.
-    detail: str | int | None
+    detail: Detail
 
 
 class Trace:
@@ -66,7 +68,7 @@ class Trace:
         event: str,
         keyspace: str,
         key: str,
-        detail: str | int | None = None,
+        detail: Detail = None,
         *,
         actor: str | None = None,
         function: str | None = None,

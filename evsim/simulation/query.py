@@ -42,10 +42,12 @@ class QueryResult:
         """A column for each result name, or one named `value` for RAW rows that are not objects."""
         import pandas as pd
 
+        from evsim.views.frame import Frame
+
         columns, records = _tabulate(self.rows)
         cells = {name: [record.get(name) for record in records] for name in columns}
         # pandas would make integers with gaps into doubles, and round a CAS.
-        return pd.DataFrame(
+        return Frame(
             {name: pd.Series(values, dtype=_exact_type(values)) for name, values in cells.items()},
             index=range(len(records)),
         )

@@ -65,6 +65,7 @@ class _Library:
         self.free_context = waiting("mr_free_context", None, number)
         self.context_count = waiting("mr_context_count", ctypes.c_size_t)
         self.limit_memory = waiting("mr_set_hard_memory_limit", None, number, ctypes.c_size_t)
+        self.memory_limit_reached = waiting("mr_hard_memory_limit_reached", ctypes.c_bool, number)
         self.make_callback = waiting("mr_make_js_callback", handle, number, number)
         self.array_push = waiting("mr_array_push", handle, number, handle, handle)
         self.string = waiting(
@@ -120,6 +121,7 @@ class Isolate:
         self.messages: SimpleQueue[Any] = SimpleQueue()
         self.on_ring: Callable[[], None] | None = None
         self.thread: int | None = None
+        self.stuck = False  # Promise jobs may be running. Only freeing the context stops those.
         self._closing = False
         self._callback: object = _Callback(self._called)
         self._context = self._library.init_context(self._callback)
@@ -147,6 +149,9 @@ class Isolate:
     def cancel(self, task: int) -> None:
         self._library.cancel(self._context, task)
 
+    def is_out_of_memory(self) -> bool:
+        return bool(self._library.memory_limit_reached(self._context))
+
     def push_doorbell(self, array: int) -> None:
         """Add a function that runs `on_ring` synchronously, on V8's thread."""
         doorbell = self._library.make_callback(self._context, _RING)
@@ -162,7 +167,8 @@ class Isolate:
         if self._callback is not None and self._process == os.getpid():
             self._closing = True
             self.start_script("0")
-            self.messages.get()
+            if not self.stuck:
+                self.messages.get()
             self._library.free_context(self._context)
             self._callback = None
 
@@ -186,6 +192,7 @@ class Isolate:
             ctypes.pythonapi.PyGILState_Ensure()
             self.thread = get_ident()
         if self._closing:
+            self._closing = False
             ctypes.pythonapi.PyGILState_Release(_GIL_WAS_HELD)
         value = _Value.from_address(handle)
         kind = value.kind

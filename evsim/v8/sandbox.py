@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from importlib import resources
 from queue import Empty, SimpleQueue
@@ -47,6 +48,7 @@ class Sandbox:
         self.watchdog = watchdog
         self.rings = 0
         self._in_ring = 0
+        self._makes_promises = config.get("makesPromises", False)
         self._on_ring: Callable[[], None] | None = None
         self.isolate = isolate = Isolate()
         base = read_scripts("evsim.v8", "channel.js", "determinism.js", "guards.js")
@@ -86,6 +88,8 @@ class Sandbox:
 
     def on_waiting_thread(self, action: Callable[[], T]) -> T:
         """From a ring, run the user's Python on their own thread, where Ctrl-C can reach it."""
+        if not self._in_ring:  # The call was stopped between making a request and ringing.
+            raise Timeout
         errand = _Errand(action, SimpleQueue())
         self.isolate.messages.put(errand)
         value, error = errand.outcome.get()
@@ -121,14 +125,38 @@ class Sandbox:
                 result = self._wait(owner)
             except BaseException:
                 self._terminate(task)
+                if self._makes_promises:
+                    self._abandon()
                 raise
+            if self._makes_promises:
+                self._await_jobs(owner)
         finally:
             # An idle isolate must not keep its simulation alive.
-            self._on_ring = isolate.on_ring = None
-        if result.kind == Kind.OUT_OF_MEMORY:
+            self._on_ring = None
+            isolate.on_ring = self._park if isolate.stuck else None
+        if (result.kind >= Kind.THROWN or self._makes_promises) and isolate.is_out_of_memory():
             self.watchdog.strike()
             raise OutOfMemory
         return result
+
+    def _await_jobs(self, owner: Interruptible) -> None:
+        """Promise jobs run after a task has given its result, and before the next task."""
+        try:
+            self.isolate.start_script("''")
+            self._wait(owner)
+        except BaseException:
+            self._abandon()
+            raise
+
+    def _abandon(self) -> None:
+        """Jobs cannot be cancelled, so cut them off until the isolate is closed."""
+        self.isolate.stuck, self.isolate.on_ring = True, self._park
+        while self._in_ring:
+            with suppress(Empty):
+                _refuse_errand(self.isolate.messages.get(timeout=0.001))
+
+    def _park(self) -> None:
+        self.channel.header[SENT] = -1
 
     def _wait(self, owner: Interruptible) -> Result:
         header, watchdog = self.channel.header, self.watchdog
@@ -164,8 +192,12 @@ class Sandbox:
         self.channel.header[STOP] = 1
         self.isolate.cancel(task)
         while type(message := self.isolate.messages.get()) is not Result:
-            if type(message) is _Errand:
-                message.outcome.put((None, Timeout()))
+            _refuse_errand(message)
+
+
+def _refuse_errand(message: object) -> None:
+    if type(message) is _Errand:
+        message.outcome.put((None, Timeout()))
 
 
 def _run_errand(errand: _Errand) -> None:

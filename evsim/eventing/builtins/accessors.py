@@ -74,6 +74,8 @@ class Accessors:
     def refusal(self, error: errors.EvsimError, key: str) -> str:
         if isinstance(error, errors.CasMismatchException):
             self._deployment.counters.add("bkt_ops_cas_mismatch_count")
+        elif isinstance(error, errors.NotModelledError):
+            self._worker.note("not-modelled", "a document operation", str(error))
         return reply_for(error, key)
 
     # Reads

@@ -33,7 +33,9 @@ class Curl:
 
     def call(self, _target: str, _key: str, _options: str, packed: str) -> str:
         worker = self._worker
-        definition = worker.function.definition
+        definition, failures = worker.function.definition, worker.function.http_failures
+        event = worker.trace.cause
+        assert event is not None
         try:
             call = wire.read_call(packed)
             binding = definition.bindings[call.alias]
@@ -43,10 +45,11 @@ class Curl:
             )
             body, headers = wire.build_body(call)
         except CurlError as error:
-            worker.note("http-failure", "a request that could not be made", str(error))
+            failures.failed(event, "", packed, str(error))
             return throw("CurlError", str(error))
 
         _authorise(headers, binding)
+        asked = call.method, url, body
         timeout_s = call.timeout or max(worker.timeout_s - 2, 0.5)
         now = to_datetime(worker.engine.clock.now_ns + worker.waited_ns)
         refusal = worker.engine.endpoints.refuses_network
@@ -62,13 +65,15 @@ class Curl:
         except CurlError as error:
             self._counters.add("curl_failure_count")
             message = mask_values(str(error), (binding.password, binding.bearer_key))
-            worker.note("http-failure", call.alias, message)
+            failures.failed(event, call.alias, asked, message)
             return throw("CurlError", message)
         self._counters.add("curl_success_count")
         if response.status != 200:
             self._counters.add("curl_non_200_response")
         if response.status >= 400:
-            worker.note("http-failure", call.alias, f"status {response.status}")
+            failures.failed(event, call.alias, asked, f"status {response.status}")
+        else:
+            failures.succeeded(event, call.alias, asked)
         return reply
 
     def _follow(self, request: Request, call: wire.Call) -> Response:
@@ -121,7 +126,7 @@ class Curl:
             key = cause.key if cause else ""
             url = endpoints.record(worker.function.location, key, request, status, failure)
             if cause and key and worker.trace.wants(key):
-                outcome = f"{request.method} {url}: {status or 'failed'}"
+                outcome = f"{request.method} {url:.300}: {status or 'failed'}"
                 worker.trace.add("curl", cause.keyspace, key, outcome)
             worker.wait(latency_ns)
 

@@ -27,6 +27,8 @@ class Rewrites:
         event = self._worker.trace.cause
         if event is None or event is not self._reader or (store, key) not in self.reads:
             return
+        if event.entry_point == "OnDeploy":  # It runs alone.
+            return
         engine = self._worker.engine
         if len(engine.rewriters) >= _REMEMBERED:
             engine.rewriters.clear()

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from evsim.clock import SECOND
 from evsim.eventing.protocol import throw
 
 if TYPE_CHECKING:
@@ -33,9 +32,9 @@ class TimerCalls:
         self._counts["timer_create_counter"] += 1
         if cause.key in trace.lives or (old is not None and old.key in trace.lives):
             if old is not None and old is not cause:
-                trace.add("timer overwritten", old.keyspace, old.key, old.entry_point)
-            due_s = self._timers.contexts[identity].due_s
-            trace.add("timer created", cause.keyspace, cause.key, due_s * SECOND)
+                trace.add("timer overwritten", old.keyspace, old.key, old.traced)
+            new = self._timers.contexts[identity]
+            trace.add("timer created", cause.keyspace, cause.key, new.traced)
         return ""
 
     def cancel(self, _target: str, identity: str, _options: str, _value: str) -> str:
@@ -46,5 +45,5 @@ class TimerCalls:
             return "false"
         self._counts["timer_cancel_counter"] += 1
         if timer.key and self._trace.wants(timer.key):
-            self._trace.add("timer cancelled", timer.keyspace, timer.key, timer.entry_point)
+            self._trace.add("timer cancelled", timer.keyspace, timer.key, timer.traced)
         return "true"

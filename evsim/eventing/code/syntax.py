@@ -39,7 +39,10 @@ _DECLARES = {
     "for_in_statement": "left",
 }
 _WAYS_TO_GLOBALS = {"this", "globalThis", "eval", "Function", "prototype", "__proto__"}
-_WAYS_TO_PROMISES = {"async", "import", "Promise", "fromAsync", "eval", "Function", "globalThis"}
+_WAYS_TO_PROMISES = {
+    *("async", "import", "Promise", "fromAsync", "AsyncDisposableStack"),
+    *("eval", "Function", "constructor", "globalThis"),
+}
 
 
 @cache

@@ -13,7 +13,7 @@ function report(thrown) {
   let stack = "";
   try {
     const className = keysOf(errorClasses).find((name) => thrown instanceof errorClasses[name]);
-    if (typeof thrown?.stack === "string") stack = thrown.stack;
+    if (typeof thrown?.stack === "string") stack = withoutShell(slice(thrown.stack, 0, 1e4));
     if (isError(thrown)) {
       text = `${thrown}`;
       record = stringify(text);

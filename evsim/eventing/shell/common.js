@@ -6,6 +6,8 @@ const { Map, Proxy, ArrayBuffer } = globalThis;
 const { iterator: ITERATOR } = Symbol;
 const couchbase = {};
 
+const withoutShell = (stack) => `${stack}`.replace(/\n[^\n]*evsim:shell[^\n]*/g, "");
+
 // As on the server, these inherit from Error without being native errors.
 const errorClasses = { TypeError };
 for (const name of ["KVError", "N1QLError", "EventingError", "CurlError"]) {
@@ -14,7 +16,7 @@ for (const name of ["KVError", "N1QLError", "EventingError", "CurlError"]) {
     if (arguments.length) error.message = message;
     const holder = {};
     captureStackTrace(holder);
-    error.stack = `${holder.stack}`.replace(/\n[^\n]*evsim:shell[^\n]*/g, "");
+    error.stack = withoutShell(holder.stack);
     return error;
   };
   defineProperty(Class, "name", { value: name });

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lab bench lint browser
+
+demo: .venv/.base
+	$(BIN)/evsim demo --plot build/archival.png
+
+test: lint browser
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+lab: .venv/.lab
+	$(BIN)/jupyter lab notebooks
+
+bench: .venv/.base benchmarks/node_modules
+	$(BIN)/python benchmarks/run.py $(ONLY)
+
+lint: .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The widget tests drive a real browser.
+browser: .venv/.test
+	@sh tools/find_browser.sh
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+.venv/.lab .venv/.test: .venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@ .venv/.base
+
+benchmarks/node_modules: benchmarks/package.json
+	npm install --prefix benchmarks --no-package-lock --no-audit --no-fund
+	@touch $@

@@ -1,0 +1,102 @@
+"""evsim beside the Node mock, and beside itself. Each figure is the median of interleaved runs."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+import jobs
+
+HERE = Path(__file__).parent
+RUNS = 5
+FIRINGS_A_YEAR = 365 * 86_400 // 35
+
+
+def ours(*arguments):
+    return [sys.executable, HERE / "jobs.py", *arguments]
+
+
+def interleaved(*commands, runs=RUNS):
+    """The median of each command's first line. Any second lines, which are digests, must agree."""
+    timings, digests = [[] for _ in commands], set()
+    for _ in range(runs):
+        for timing, command in zip(timings, commands, strict=True):
+            began = perf_counter()
+            lines = subprocess.check_output(list(map(str, command)), text=True).split()
+            timing.append(float(lines[0]) if lines else (perf_counter() - began) * 1e6)
+            digests.update(lines[1:])
+    assert len(digests) <= 1, "the two sides ended with different documents"
+    return [median(timing) for timing in timings]
+
+
+def verdict(met):
+    return "met" if met else "**missed**"
+
+
+def against_the_peer(folder):
+    def theirs(code, job, count):
+        handler = Path(folder, f"{job}.js")
+        handler.write_text(code)
+        command = ["node", HERE / "peer.js", handler, job, count]
+        return [*command, "fake-timers"], [*command, "heap"]
+
+    print(
+        "| Work | evsim, µs | Peer, µs | Bare heap, µs | Speed ÷ peer's | Target | | Watching adds |"
+    )
+    print("|---|--:|--:|--:|--:|--:|---|--:|")
+    for work, job, peer, target in [
+        ("Archival, 200,000 in one burst", ("archival", "burst", 200_000), "burst", 2),
+        ("Archival, a workload of 100,000", ("archival", "workload", 100_000), "steady", 10),
+        ("The same as the user's loop", ("archival", "loop", 100_000), "steady", 2),
+        ("A recurring timer for a year", ("recurring", 365), "recurring", 1 / 6),
+    ]:
+        recurs = peer == "recurring"
+        node = theirs(
+            *((jobs.RECURRING, peer, FIRINGS_A_YEAR) if recurs else (jobs.ARCHIVAL, peer, job[2]))
+        )
+        mine, unwatched, mock, floor = interleaved(ours(*job), ours(*job, "off"), *node)
+        print(
+            f"| {work} | {mine:.1f} | {mock:.1f} | {floor:.1f} | {mock / mine:.2f} | {target:.2g} "
+            f"| {verdict(mock / mine >= target)} | {mine / unwatched - 1:.0%} |"
+        )
+
+
+def against_itself():
+    print("\n| Measure | Result | Target | |\n|---|--:|--:|---|")
+
+    def row(measure, result, most, unit):
+        print(f"| {measure} | {result:,.3g}{unit} | {most:,}{unit} | {verdict(result <= most)} |")
+
+    copy, enrich, increment = interleaved(*(ours("simple", name, 100_000) for name in jobs.SIMPLE))
+    row("Enrichment ÷ a plain copy", enrich / copy, 2, "×")
+    row("`couchbase.increment` ÷ a plain copy", increment / copy, 2, "×")
+    for things, job, small in [
+        ("documents", ("archival", "burst"), 30_000),
+        ("timers", ("timers",), 20_000),
+        ("Functions", ("functions",), 10),
+    ]:
+        few, many = ([] for _ in range(2))
+        for _ in range(3):
+            few += interleaved(ours(*job, small), runs=1)
+            many += interleaved(ours(*job, 10 * small), runs=1)
+        ratio = 10 * median(many) / median(few)
+        row(f"Time for {10 * small:,} {things} ÷ time for {small:,}", ratio, 12, "×")
+    hour, year = interleaved(ours("idle", "1h"), ours("idle", "1y"))
+    row("An idle year ÷ an idle hour", year / hour, 1.5, "×")
+    (peak_mb,) = interleaved(ours("memory"), runs=1)
+    row("Peak memory, a million documents archived", peak_mb / 1000, 1.5, " GB")
+    cold, warm = interleaved(ours("first_event"), ours("warm"))
+    row("A new process, to its first event and exit", cold / 1e6, 0.5, " s")
+    row("The same in a warm process", warm / 1e3, 20, " ms")
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        against_the_peer(folder)
+    against_itself()
+
+
+if __name__ == "__main__":
+    main()
