@@ -60,8 +60,11 @@ def join(*parts: object, separator: str = "") -> Html:
 
 
 def code(value: object, limit: int = limits.SHOWN_CHARACTERS) -> Html:
-    style = f"{_MONO}white-space:pre-wrap;overflow-wrap:anywhere"
-    return Html(f'<span class="{NO_MATH}" style="{style}">{text(value, limit)}</span>')
+    shown = text(value, limit)
+    # A table would break even a short key, to give its long neighbour more room.
+    wrap = "anywhere" if len(shown) > 40 else "normal"
+    style = f"{_MONO}white-space:pre-wrap;overflow-wrap:{wrap}"
+    return Html(f'<span class="{NO_MATH}" style="{style}">{shown}</span>')
 
 
 def note(value: object) -> Html:
@@ -98,7 +101,7 @@ def table(
         )
         return f"<tr>{''.join(each)}</tr>"
 
-    head = line("th", columns, f"border-bottom:{_RULE}") if any(columns) else ""
+    head = line("th", columns, f"border-bottom:{_RULE};white-space:nowrap") if any(columns) else ""
     body = "".join(line("td", row) for row in rows)
     style = "border-collapse:collapse;table-layout:auto;margin:6px 0;color:inherit"
     markup = f'<table style="{style}"><thead>{head}</thead><tbody>{body}</tbody></table>'

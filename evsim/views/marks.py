@@ -33,7 +33,9 @@ class Marks:
         times: dict[str, list[int]] = {kind: [] for kind in _KINDS}
         times["pager run"] = [row[0] for bucket in buckets for row in bucket.pager.runs.rows]
         for function in functions:
-            times["deploy or resume"] += [d.started_ns for d in function.deployments]
+            for time_ns, action in function.transitions.rows:
+                starts = action in ("deploy", "resume")
+                times["deploy or resume" if starts else "pause or undeploy"].append(time_ns)
         shown = []
         for kind, all_ns in times.items():
             times_ns = np.array(all_ns, np.int64)

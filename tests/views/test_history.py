@@ -65,7 +65,7 @@ def test_agrees_with_counts_taken_at_the_time(sim, source, archive, seed):
             function = random.choice([archive, other])
             getattr(function, random.choice(moves[function.state]))()
         if random.random() < 0.05:
-            sim.bucket("bulk").flush()
+            sim.bucket(random.choice(["bulk", "rr100"])).flush()
         sim.settle()
         stored.append([collection.item_count for collection in sim.collections])
         readable.append([collection.count() for collection in sim.collections])

@@ -44,6 +44,15 @@ def test_takes_keyspaces_a_range_and_axes(sim, source, archived):
     assert legend(sim.plot("bulk.data.*"))[:3] == [SOURCE, TARGET, "expired, still stored"]
 
 
+def test_marks_what_was_done_to_a_function(sim, archive):
+    for action in (archive.pause, archive.resume, archive.undeploy):
+        sim.advance("1m")
+        action()
+    marks = lines(sim.plot())
+    assert set(marks["deploy or resume"].get_xdata()) == {0, 120}
+    assert set(marks["pause or undeploy"].get_xdata()) == {60, 180}
+
+
 def test_a_keyspace_keeps_its_colour(sim, archived):
     alone, together = lines(sim.plot(TARGET)), lines(sim.plot())
     assert alone[TARGET].get_color() == together[TARGET].get_color()
