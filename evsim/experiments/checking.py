@@ -1,16 +1,15 @@
 """`evsim.check`: does a scenario end the same way when the server misbehaves as servers do?"""
 
-import ast
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import Any
 
 from evsim.errors import InvalidArgumentException
 from evsim.eventing.disturbances import DISTURBANCES, Survey
 from evsim.eventing.disturbances.hooks import Hooks
-from evsim.eventing.secrets import is_secret_name, mask_url
 from evsim.experiments.outcome import Difference, Outcome, Tolerance
+from evsim.experiments.replay import replay_line
 from evsim.experiments.report import CALM, Failure, Report
 from evsim.simulation import Simulation
 
@@ -64,10 +63,10 @@ def check(
         _names("unordered", unordered),
         _names("idempotent", idempotent),
     )
-    seeds = _seeds(seeds)
-    return _Check(scenario, parameters, dict(simulation or {}), tolerance, invariant).run(
-        names, seeds
-    )
+    caller = sys._getframe(1)
+    namespace = {**caller.f_globals, **caller.f_locals}
+    checker = _Check(scenario, parameters, dict(simulation or {}), tolerance, invariant, namespace)
+    return checker.run(names, _seeds(seeds))
 
 
 @dataclass
@@ -77,6 +76,7 @@ class _Check:
     simulation: dict[str, Any]
     tolerance: Tolerance
     invariant: Callable[[Simulation], object] | None
+    namespace: dict[str, Any]
 
     def run(self, names: tuple[str, ...], seeds: list[int]) -> Report:
         sim = Simulation(**self.simulation)
@@ -104,7 +104,8 @@ class _Check:
         try:
             outcome, error = self._play(sim, disturbance)
             if self.invariant is None:
-                differences = calm.differences(outcome)
+                undecided = disturbance.undecided_keys()
+                differences = [d for d in calm.differences(outcome) if d.key not in undecided]
         except BaseException as raised:
             _pass_on_if_not_a_failure(raised)
             if disturbance.ended_behind:
@@ -174,19 +175,11 @@ class _Check:
             )
 
     def _replay_line(self, name: str, seed: int) -> str:
-        scenario, parameters = self.scenario, self.parameters
-        if isinstance(scenario, partial):
-            parameters, scenario = {**scenario.keywords, **parameters}, scenario.func
-        options = {option: list(value) for option, value in asdict(self.tolerance).items() if value}
-        given = {"disturbances": [name], "seeds": [seed], **options, **parameters}
-        if self.simulation:
-            given["simulation"] = self.simulation
-        arguments = [_name_of(scenario) or "scenario"]
-        arguments += [f"{option}={_source_of(option, value)}" for option, value in given.items()]
-        # Without an invariant that has no name, the line still makes the very same run.
-        if invariant := _name_of(self.invariant):
-            arguments.append(f"invariant={invariant}")
-        return f"evsim.check({', '.join(arguments)})"
+        options = {option: list(value) for option, value in asdict(self.tolerance).items()}
+        given = {**options, "invariant": self.invariant, "simulation": self.simulation}
+        arguments = {"disturbances": [name], "seeds": [seed], **self.parameters}
+        arguments |= {option: value for option, value in given.items() if value}
+        return replay_line(self.scenario, arguments, self.namespace)
 
 
 def _pass_on_if_not_a_failure(raised: BaseException) -> None:
@@ -194,22 +187,6 @@ def _pass_on_if_not_a_failure(raised: BaseException) -> None:
     refusal = raised.args == (_NO_NETWORK,)
     if refusal or isinstance(raised, KeyboardInterrupt | SystemExit | MemoryError):
         raise raised
-
-
-def _name_of(function: object) -> str:
-    name = getattr(function, "__name__", "")
-    return name if name.isidentifier() else ""
-
-
-def _source_of(name: str, value: object) -> str:
-    """A literal, or the argument's own name for what has none or may be a credential."""
-    text = repr(value)
-    try:
-        literal = len(text) < 500 and ast.literal_eval(text) == value
-    except (ValueError, SyntaxError):
-        return name
-    secret = isinstance(value, str) and is_secret_name(name)
-    return text if literal and not secret and mask_url(text) == text else name
 
 
 def _names(option: str, names: Names) -> tuple[str, ...]:

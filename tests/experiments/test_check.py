@@ -3,16 +3,11 @@
 import pytest
 
 import evsim
+from evsim.samples.archival import HANDLER as ARCHIVE
 
 COPY = """
 function OnUpdate(doc, meta) { tgt[meta.id] = doc; }
 function OnDelete(meta) { delete tgt[meta.id]; }
-"""
-ARCHIVE = """
-function OnUpdate(doc, meta) {
-    createTimer(Keep, new Date((meta.expiration - 120) * 1000), meta.id, meta.id);
-}
-function Keep(id) { const doc = src[id]; if (doc) tgt[id] = doc; }
 """
 ADD = "const sum = tgt.sum ?? {total: 0}; sum.total += 1; tgt.sum = sum;"
 APPEND = """
@@ -105,6 +100,18 @@ def test_work_in_flight_at_the_end_is_no_difference(code):
         sim.advance("200s")
 
     assert evsim.check(scenario).ok
+
+
+@pytest.mark.parametrize(("removes", "expected"), [(False, []), (True, ["phase"])])
+def test_a_write_as_the_timer_falls_due(removes, expected):
+    def scenario(sim):
+        source, _ = deploy(sim, ARCHIVE, max_ttl="10m")
+        source.upsert("k", 1)
+        sim.advance("8m6s")
+        source.remove("k") if removes else source.upsert("k", 2)
+        sim.advance("1m")
+
+    assert evsim.check(scenario, seeds=2).failed == expected
 
 
 @PACES

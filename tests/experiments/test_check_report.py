@@ -69,6 +69,16 @@ def test_the_replay_line_makes_the_same_run(subject, options):
             assert again.sim.collection("tgt").peek(key) == failure.sim.collection("tgt").peek(key)
 
 
+def test_the_replay_line_uses_the_callers_names_and_shows_no_secret():
+    def logging_in(sim, body, password):
+        scenario(sim, body)
+
+    (failure,) = check(logging_in, body=LIST, password="hunter2").failures
+    assert failure.replay == (
+        "evsim.check(logging_in, disturbances=['order'], seeds=[0], body=LIST, password=password)"
+    )
+
+
 @pytest.mark.parametrize("ignore", ["at", ["audit.at"], ["audit.*"], ["audit"]])
 def test_fields_can_be_ignored(ignore):
     body = "tgt[meta.id] = {n: doc.n, audit: [{at: Date.now()}]};"

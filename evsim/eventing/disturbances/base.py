@@ -27,6 +27,10 @@ class Disturbance(Hooks):
         """False if the calm run shows that there is nothing to strike."""
         return True
 
+    def undecided_keys(self) -> set[str]:
+        """Keys whose documents may differ only because the run ended too soon."""
+        return set()
+
     def chooses(self) -> bool:
         return self.seed == 0 or self.random.random() < 0.5
 

@@ -1,6 +1,5 @@
 """A feed that falls behind the scenario's writes, and so loses versions or changes their order."""
 
-from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +11,6 @@ from evsim.eventing.disturbances.hooks import HookedDispatcher, vbucket_of
 from evsim.eventing.disturbances.survey import ClientWrite, Survey
 from evsim.eventing.engine import Engine
 
-_TIMER_LATENESS_S = 21
 _REORDERED_WITHIN_NS = 5 * SECOND
 
 
@@ -36,12 +34,10 @@ class _Lag(Disturbance):
 
 def _can_wait(write: ClientWrite, later: ClientWrite, survey: Survey) -> bool:
     """Lag that outlasts a document's TTL or timer would defeat any handler, so it is left out."""
-    start_s, end_s = write.time_ns // SECOND, later.time_ns // SECOND
-    if write.epoch != later.epoch or 0 < write.expiry < end_s:
+    if write.epoch != later.epoch or 0 < write.expiry < later.time_ns // SECOND:
         return False
-    due = survey.timers_due.get(write.document[1], [])
-    missed = bisect_right(due, end_s) - bisect_left(due, start_s - _TIMER_LATENESS_S)
-    return write.time_ns == later.time_ns or not missed
+    span_ns = write.time_ns, later.time_ns
+    return write.time_ns == later.time_ns or not survey.timer_may_fire(write.document[1], *span_ns)
 
 
 def _replacements(survey: Survey) -> Iterator[tuple[int, int]]:

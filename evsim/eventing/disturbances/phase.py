@@ -19,7 +19,16 @@ class TimerPhase(Disturbance):
 
     @staticmethod
     def applies(survey: Survey) -> bool:
-        return survey.unfinished or any(for_timers for _, for_timers in survey.calls)
+        return bool(survey.unfinished) or any(for_timers for _, for_timers in survey.calls)
+
+    def undecided_keys(self) -> set[str]:
+        """A write came just before or after a timer, and the timer that it set has yet to fire."""
+        survey = self.survey
+        return {
+            key
+            for time_ns, _, (_, key), _ in survey.writes
+            if key in survey.unfinished and survey.timer_may_fire(key, time_ns, time_ns)
+        }
 
     def scan_delay_ns(self) -> int:
         if self.finished:

@@ -1,13 +1,17 @@
 """What happens in a calm run, as far as the disturbances need to know it ahead."""
 
-from bisect import insort
+from bisect import bisect_left, bisect_right, insort
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from evsim.clock import SECOND
 from evsim.data.document import Document
 from evsim.eventing import protocol
 from evsim.eventing.disturbances.hooks import READS, WRITES, Event, HookedDispatcher, Hooks, Request
 from evsim.eventing.engine import Engine
+from evsim.eventing.timers import RESOLUTION_S
+
+_LATEST_TIMER_S = 3 * RESOLUTION_S  # A near date is put off, rounded up, and then scanned.
 
 
 class ClientWrite(NamedTuple):
@@ -28,8 +32,8 @@ class Survey(Hooks):
         self.timers_due: defaultdict[str, list[int]] = defaultdict(list)
         # By Function, target and key: the calls that read that document and then wrote it.
         self.rewriters: defaultdict[tuple[str, ...], set[tuple[str, str]]] = defaultdict(set)
-        # Whether timers were pending at the end. If so, delay could push others past it.
-        self.unfinished = False
+        # Keys with timers pending at the end. If there are any, delay could push others past it.
+        self.unfinished: set[str] = set()
         self._reader: Event | None = None
         self._read: set[tuple[str, ...]] = set()
 
@@ -54,6 +58,15 @@ class Survey(Hooks):
             insort(self.timers_due[event.key], max(int(request.fields[0]), self.clock.now_s))
         return request.answer()
 
+    def timer_may_fire(self, key: str, start_ns: int, end_ns: int) -> bool:
+        """Whether any timer that a key's events set could fire in a span, at some phase."""
+        due = self.timers_due.get(key, [])
+        earliest_s = start_ns // SECOND - _LATEST_TIMER_S
+        return bisect_left(due, earliest_s) < bisect_right(due, end_ns // SECOND)
+
     def finish(self) -> None:
-        self.unfinished = any(each.deployment.timers.contexts for each in self.dispatchers)
+        for dispatcher in self.dispatchers:
+            self.unfinished |= {
+                timer.key for timer in dispatcher.deployment.timers.contexts.values()
+            }
         super().finish()

@@ -1,0 +1,46 @@
+"""A call to `evsim.check`, written so that it runs where the user made theirs."""
+
+import ast
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from evsim.eventing.secrets import is_secret_name, mask_url
+
+_SHORT_CHARACTERS = 60
+_LONG_CHARACTERS = 5_000
+
+
+def replay_line(
+    scenario: Callable[..., object], arguments: Mapping[str, Any], namespace: Mapping[str, Any]
+) -> str:
+    """`namespace` has the caller's variables, which stand for what has no short literal."""
+    if isinstance(scenario, partial) and not _name_of(scenario, namespace):
+        arguments, scenario = {**scenario.keywords, **arguments}, scenario.func
+    written = [_name_of(scenario, namespace) or "scenario"]
+    for option, value in arguments.items():
+        literal, name = _literal(option, value), _name_of(value, namespace)
+        source = (literal if len(literal) <= _SHORT_CHARACTERS else "") or name or literal
+        # Without an invariant that has no name, the line still makes the very same run.
+        if source or option != "invariant":
+            written.append(f"{option}={source or option}")
+    return f"evsim.check({', '.join(written)})"
+
+
+def _name_of(value: object, namespace: Mapping[str, Any]) -> str:
+    own = getattr(value, "__name__", "") if callable(value) else ""
+    # IPython keeps old results under names that start with an underscore.
+    names = [name for name, bound in namespace.items() if bound is value and name[:1] != "_"]
+    names = [name for name in (own, *names) if name.isidentifier()]
+    return next((name for name in names if namespace.get(name) is value), names[0] if names else "")
+
+
+def _literal(option: str, value: object) -> str:
+    """Empty for a value that has none, or that may be a credential."""
+    text = repr(value)
+    if len(text) > _LONG_CHARACTERS or (isinstance(value, str) and is_secret_name(option)):
+        return ""
+    try:
+        return text if mask_url(text) == text and ast.literal_eval(text) == value else ""
+    except (ValueError, SyntaxError):
+        return ""
