@@ -1,0 +1,175 @@
+"""Random scenarios in which documents tell the handler what to do, and all that a run shows.
+
+As a script, it prints a digest of the runs for the seeds that it is given.
+"""
+
+import hashlib
+import sys
+from contextlib import suppress
+from random import Random
+
+import evsim
+
+HANDLER = """
+function OnUpdate(doc, meta) { run(doc.steps ?? [], meta.id, meta); }
+function OnDelete(meta, options) { log("gone", meta.id, options.expired, src[meta.id]); }
+function Later(context) { run(context.steps, context.id, context); }
+function Other(context) { log("other", src[context.id]); run(context.steps, context.id, context); }
+function run(steps, id, event) {
+    for (const [what, named, number, inner] of steps) {
+        const key = named ?? id;
+        const date = new Date(Date.now() + number * 1000);
+        const callback = number % 2 ? Other : Later;
+        switch (what) {
+        case "timer": createTimer(callback, date, key, {id, steps: inner}); break;
+        case "unnamed timer": createTimer(callback, date, null, {id, steps: inner}); break;
+        case "cancel": log(cancelTimer(callback, key)); break;
+        case "read": log(src[key], tgt[key]); break;
+        case "read twice": { const doc = src[key]; if (doc) doc.x = 1; log(src[key]); break; }
+        case "copy": tgt[key] = {from: src[id], steps: inner, at: Date.now()}; break;
+        case "write source": src[key] = {number, text: "é\\u{1F600}"}; break;
+        case "write twin": twin[key] = {number}; break;
+        case "delete source": delete src[key]; break;
+        case "delete": delete tgt[key]; break;
+        case "expire": couchbase.upsert(src, {id: key, expiry_date: date}, {number}); break;
+        case "touch": log(couchbase.touch(src, {id: key, expiry_date: date})); break;
+        case "get": log(couchbase.get(src, {id: key}, {cache: number % 2 === 0})); break;
+        case "cas": log(couchbase.replace(src, {id, cas: event.cas ?? "1"}, {number})); break;
+        case "count": log(couchbase.increment(tgt, {id: "count"})); break;
+        case "mutate":
+            log(couchbase.mutateIn(src, {id: key}, [couchbase.MutateInSpec.upsert("n", number)]));
+            break;
+        case "large": tgt[key] = "x".repeat(number * 4000); break;
+        case "bad key": tgt["k".repeat(300)] = 1; break;
+        case "throw": throw number % 2 ? new Error(id) : id;
+        case "log": log(event, Math.random(), new Date().toString(), (1e6).toLocaleString()); break;
+        case "sleep": for (const end = Date.now() + 2; Date.now() < end;); log(Date.now()); break;
+        case "curl": log(curl("POST", api, {path: "/" + key, body: {id}}).body); break;
+        case "select": log([...N1QL("SELECT META().id, UUID() u FROM app.data.src")]); break;
+        case "update": N1QL("UPDATE spare SET n = $1", [number]).close(); break;
+        case "metadata": log([...N1QL("SELECT META().id, m FROM meta m")]); break;
+        case "extra": EXTRA
+        }
+    }
+}
+"""
+EXTRAS = [
+    "",
+    "",
+    "run.calls = (run.calls ?? 0) + 1; log(run.calls);",
+    "Promise.resolve().then(() => { log(src[key]); tgt.promised = {id}; });",
+]
+KEYS = ["a", "b", "c", "d", "é", "__proto__", *(f"k{n}" for n in range(14))]
+OFTEN = ["timer", "timer", "read", "copy"]
+SOMETIMES = [line.split('"')[1] for line in HANDLER.splitlines() if line.strip().startswith("case")]
+
+
+def random_steps(random, menu, depth=3):
+    return [
+        [
+            random.choice(menu),
+            random.choice(KEYS[:8]) if random.random() < 0.4 else None,
+            random.choice([0, 1, 8, 9, 10, 30, 31]),
+            random_steps(random, menu, depth - 1) if depth else [],
+        ]
+        for _ in range(random.choice([0, 1, 1, 2, 3]))
+    ]
+
+
+def play(sim, seed):
+    random = Random(seed)
+    menu = OFTEN + random.sample(SOMETIMES, random.randint(1, 8))
+    source = sim.create_collection("app.data.src", max_ttl=random.choice([None, None, 25]))
+    target, end = sim.create_collection("out.data.tgt"), sim.create_collection("last")
+    sim.create_collection("meta")
+    sim.create_collection("spare").upsert("s", {})
+
+    def respond(request):
+        source.upsert("a", {"asked": request.url})
+        return evsim.Response(200, {"items": target.count(), "at": request.time})
+
+    slow = random.random() < 0.1
+    sim.endpoint("http://api.example.com", respond, latency="300ms" if slow else None)
+    code = HANDLER.replace("EXTRA", random.choice(EXTRAS))
+    functions = [
+        sim.create_function(
+            name,
+            code,
+            listens,
+            "meta",
+            {
+                "src": evsim.ReadWrite(listens),
+                "twin": evsim.ReadWrite(listens),
+                "tgt": evsim.ReadWrite(writes),
+                "api": evsim.Url("http://api.example.com"),
+            },
+            num_timer_partitions=random.choice([1, 4]),
+            timer_context_size=random.choice([1024, 100_000]),
+        )
+        for name, listens, writes in [("first", source, target), ("second", target, end)]
+    ][: random.choice([1, 1, 2])]
+    for function in functions:
+        function.deploy()
+
+    def documents(count):
+        return [(random.choice(KEYS), {"steps": random_steps(random, menu)}) for _ in range(count)]
+
+    for _ in range(random.randint(2, 8)):
+        expiry, function = random.choice([None, None, 3, 20]), random.choice(functions)
+        for key, value in documents(random.choice([0, 1, 5, 25])):
+            source.upsert(key, value, expiry=expiry)
+        with suppress(evsim.FunctionError, evsim.DocumentNotFoundException):
+            match random.randrange(12):
+                case 0:
+                    function.pause()
+                case 1 | 2:
+                    function.resume()
+                case 3:
+                    function.undeploy()
+                    function.deploy()
+                case 4:
+                    source.remove(random.choice(KEYS))
+                case 5:
+                    sim.bucket(random.choice(["app", "out", "meta"])).flush()
+                case 6 | 7:
+                    sim.workload(source, documents(10), every=random.choice(["100ms", "7s"]))
+        sim.advance(random.choice([0, 0.5, 7, 20, 70]))
+    sim.advance("3m")
+
+
+def simulate(seed, batch_size=None):
+    with evsim.Simulation(seed=seed, pager_interval="30s", vbuckets=8) as sim:
+        if batch_size:
+            sim._engine.batch_size = batch_size
+        play(sim, seed)
+        return observe(sim)
+
+
+def observe(sim):
+    cluster = sim._engine.cluster
+    seen = {"calls": list(sim._engine.endpoints.calls.rows)}
+    for store in cluster.stores():
+        seen[f"{store.path} documents"] = [*store.scan(), *store.tombstones.values()]
+        seen[f"{store.path} history"] = changes(store.series())
+    for name, function in sim._engine.functions.items():
+        seen[f"{name} logs"] = list(function.logs.rows)
+        seen[f"{name} errors"] = list(function.errors.rows)
+        seen[f"{name} stats"] = list(function.stats().items())
+        seen[f"{name} history"] = [changes(each.series()) for each in function.deployments]
+    seen["evidence"] = list(cluster.tally._sightings.values())
+    seen |= {f"trace of {key}": list(life) for key, life in sorted(cluster.trace.lives.items())}
+    return {name: [repr(row) for row in rows] for name, rows in seen.items()}
+
+
+def changes(series):
+    """The readings that differ from the one before."""
+    rows = list(zip(*series.values(), strict=True))
+    return [row for at, row in enumerate(rows) if not at or row[1:] != rows[at - 1][1:]]
+
+
+def digest(seed):
+    return hashlib.sha256(ascii(simulate(seed)).encode()).hexdigest()
+
+
+if __name__ == "__main__":
+    print(*(digest(int(seed)) for seed in sys.argv[1:]))
