@@ -162,6 +162,15 @@ class Machine(RuleBasedStateMachine):
     def start(self):
         self.lifecycle("resume" if self.model.state == "paused" else "deploy")
 
+    @precondition(lambda self: self.model.state == "deployed")
+    @rule(key=keys, ttl=ttls, delay=delays, seconds=st.sampled_from([3, 8, 30]))
+    def write_during_a_pause(self, key, ttl, delay, seconds):
+        self.lifecycle("pause")
+        self.write("upsert", key, ttl, delay)
+        self.advance(seconds, 7)
+        self.lifecycle("resume")
+        self.advance(0, 1)
+
     @invariant()
     def the_twin_agrees_with_the_model(self):
         self.check(self.sims[1])
