@@ -5,7 +5,8 @@ import { syntaxTree } from "@codemirror/language";
 const calls = (signatures) =>
   signatures.map((signature) => {
     const [, label, detail] = signature.match(/^([\w$]+)(.*)$/);
-    return { label, detail, type: detail ? "function" : "namespace", boost: 1 };
+    const boost = /^(base64|crc)/.test(label) ? 0 : 1;
+    return { label, detail, type: detail ? "function" : "namespace", boost };
   });
 const fields = (details) =>
   Object.entries(details).map(([label, detail]) => ({ label, detail, type: "property" }));

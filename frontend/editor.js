@@ -87,13 +87,25 @@ function render({ model, el }) {
     const reply = await ask(action, { draft: sent, ...fields });
     if (reply.confirm) {
       const go = button(reply.confirm, "", () => act(action, { confirmed: true }), "danger");
-      return say(reply.message, "warning", go, button("Cancel", "", () => say("")));
+      return say(
+        reply.message,
+        "warning",
+        go,
+        button("Cancel", "", () => say("")),
+      );
     }
     if (reply.saved) follow(reply.saved, sent);
-    if (reply.saved || reply.problems) Object.assign(problems, { compiled: reply.problems ?? [], tried: [] });
+    if (reply.saved || reply.problems)
+      Object.assign(problems, { compiled: reply.problems ?? [], tried: [] });
     keepText();
     drawProblems();
     say(reply.message, reply.ok ? "good" : "bad");
+    keepFocus();
+  }
+
+  // A redraw may remove the control that had the focus, and the next key would go to the notebook.
+  function keepFocus() {
+    if (document.activeElement === document.body) root.focus({ preventScroll: true });
   }
 
   // Takes each part of a new definition, unless the user has changed that part since `base`.
@@ -109,8 +121,10 @@ function render({ model, el }) {
     const untouched = draft.code === base.code;
     saved = next;
     if (untouched) setText(view, next.code);
-    if (clash) say("The code was changed elsewhere. Apply replaces it; Revert shows it.", "warning");
-    if (openPane === "Bindings" || FORMS.some((part) => !same(before[part], draft[part]))) drawPane();
+    if (clash)
+      say("The code was changed elsewhere. Apply replaces it; Revert shows it.", "warning");
+    if (openPane === "Bindings" || FORMS.some((part) => !same(before[part], draft[part])))
+      drawPane();
     drawHeader();
   }
 
@@ -125,8 +139,13 @@ function render({ model, el }) {
     const shown = [name, state, saved.source, isEdited()];
     if (same(shown, drawnHeader)) return;
     drawnHeader = shown;
-    const action = (words, title, kind) => button(words, title, () => act(words.toLowerCase()), kind);
-    const apply = action("Apply", "Ctrl-Enter. Loses nothing. In Python: fn.apply(code)", "primary");
+    const action = (words, title, kind) =>
+      button(words, title, () => act(words.toLowerCase()), kind);
+    const apply = action(
+      "Apply",
+      "Ctrl-Enter. Loses nothing. In Python: fn.apply(code)",
+      "primary",
+    );
     const revert = button("Revert", "Drop the edit", () => follow(saved, structuredClone(draft)));
     fill(
       header,
@@ -170,8 +189,12 @@ function render({ model, el }) {
       Settings: () => settingsPane(draft, model.get("choices"), status().keyspaces, edited),
     };
     const tab = (name) => {
-      const onclick = () => ((openPane = openPane === name ? null : name), drawPane());
-      return element("button", { role: "tab", ariaSelected: `${openPane === name}`, onclick }, name);
+      const onclick = () => ((openPane = openPane === name ? null : name), drawPane(), keepFocus());
+      return element(
+        "button",
+        { role: "tab", ariaSelected: `${openPane === name}`, onclick },
+        name,
+      );
     };
     const keys = element("span.evsim-quiet", {}, "Ctrl-Enter applies · Shift-Enter tries");
     fill(tabs, Object.keys(panes).map(tab), element("span.evsim-grow"), keys);
@@ -184,11 +207,20 @@ function render({ model, el }) {
     event.preventDefault();
     event.stopPropagation();
     if (!event.shiftKey) return act("apply");
-    if (openPane !== "Try") (openPane = "Try"), drawPane();
+    if (openPane !== "Try") ((openPane = "Try"), drawPane());
     trial.run();
   }
 
-  const root = element("div.evsim.evsim-editor", {}, header, view.dom, problemList, notice, tabs, pane);
+  const root = element(
+    "div.evsim.evsim-editor",
+    { tabIndex: -1 },
+    header,
+    view.dom,
+    problemList,
+    notice,
+    tabs,
+    pane,
+  );
   root.dataset.lmSuppressShortcuts = "true";
   root.addEventListener("keydown", onShortcut, { capture: true });
   // Otherwise the notebook would take these keys for its own commands.

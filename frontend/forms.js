@@ -20,7 +20,8 @@ const USUAL_SETTINGS = [
 ];
 
 const isKeyspace = (kind) => kind.startsWith("Read");
-const field = (name, control) => element("label.evsim-field", {}, element("span", {}, name), control);
+const field = (name, control) =>
+  element("label.evsim-field", {}, element("span", {}, name), control);
 
 function keyspaceInput(label, value, keyspaces, onchange) {
   const id = `evsim-${Math.random().toString(36).slice(2)}`;
@@ -63,7 +64,7 @@ export function bindingsPane(bindings, keyspaces, changed) {
       input(words, binding[name] ?? "", set(name), {
         type: name === "username" ? "text" : "password",
         autocomplete: "new-password",
-        placeholder: binding.held?.includes(name) ? `${words} (unchanged)` : words,
+        placeholder: binding.held?.includes(name) ? `${words} (kept)` : words,
       });
     const option = (words, name, usual) =>
       element("label.evsim-row", {}, input(words, binding[name] ?? usual, set(name)), words);
@@ -113,7 +114,13 @@ export function settingsPane(draft, choices, keyspaces, changed) {
   return element(
     "div",
     {},
-    element("div.evsim-fields", {}, keyspace("source"), keyspace("metadata"), USUAL_SETTINGS.map(setting)),
+    element(
+      "div.evsim-fields",
+      {},
+      keyspace("source"),
+      keyspace("metadata"),
+      USUAL_SETTINGS.map(setting),
+    ),
     element(
       "details",
       {},

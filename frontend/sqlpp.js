@@ -22,7 +22,7 @@ function decorate(state) {
     const within = syntaxTree(state).resolveInner(index, 1).name;
     if (index < end || /String|Comment|RegExp/.test(within)) continue;
     TOKEN.lastIndex = index;
-    for (let token; (token = TOKEN.exec(text)) && token[0] !== ";"; ) {
+    for (let token; (token = TOKEN.exec(text)) && token[0] !== ";";) {
       const kind = Object.keys(token.groups).find((name) => token.groups[name]);
       end = TOKEN.lastIndex;
       marks.push(Decoration.mark({ class: `evsim-sqlpp-${kind}` }).range(token.index, end));

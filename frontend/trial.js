@@ -19,7 +19,9 @@ export function trialPane({ ask, draft, onProblems }) {
     "div.evsim-row",
     { title: "Your own responders and pass-through endpoints are never called here." },
     element("span.evsim-quiet", {}, "curl() gets"),
-    input("Stand-in status", form.status, (text) => (form.status = Number(text)), { type: "number" }),
+    input("Stand-in status", form.status, (text) => (form.status = Number(text)), {
+      type: "number",
+    }),
     element("span.evsim-grow", {}, input("Stand-in body", form.reply, set("reply"))),
   );
   const hint = "Runs the code above on one document, and leaves the simulation as it is.";
@@ -34,7 +36,11 @@ export function trialPane({ ask, draft, onProblems }) {
 
   async function run() {
     if (!form.key) await load();
-    const result = await ask("trial", { ...form, draft: draft(), body: edited ? body.value : null });
+    const result = await ask("trial", {
+      ...form,
+      draft: draft(),
+      body: edited ? body.value : null,
+    });
     onProblems(result.problems ?? []);
     if (!result.ok) return fill(outcome, element("p.evsim-bad", {}, result.message));
     const effect = ({ after, kind, text }) =>
@@ -67,7 +73,12 @@ export function trialPane({ ask, draft, onProblems }) {
         {},
         button("Try it", "Shift-Enter. In Python: fn.trial(key, document)", run, "primary"),
         button("Reload", "Show the stored document again", () => ((edited = false), load())),
-        element("label.evsim-row", {}, input("Fire timers", true, set("fire_timers")), "Fire its timers"),
+        element(
+          "label.evsim-row",
+          {},
+          input("Fire timers", true, set("fire_timers")),
+          "Fire its timers",
+        ),
       ),
     ),
     outcome,

@@ -8,7 +8,7 @@ import ipywidgets
 from evsim.clock import duration_ns, format_duration, to_datetime
 from evsim.errors import EvsimError
 from evsim.views import html
-from evsim.widgets.parts import Markup, Notice, button, column, row, set_visible, styled
+from evsim.widgets.parts import Markup, Notice, Page, button, column, row, set_visible, styled
 from evsim.widgets.runner import Runner
 from evsim.widgets.wording import counted, describe
 
@@ -23,6 +23,7 @@ class Controls:
         self._simulation = simulation
         self._engine = simulation._engine
         self.runner = Runner(simulation, self)
+        self.page = Page()
         self._clock = styled(Markup(), "clock")
         self._notice = styled(Notice(), "grow")
         self._duration = styled(ipywidgets.Text("10m", placeholder="8m10s"), "duration")
@@ -45,6 +46,7 @@ class Controls:
         set_visible(self._progress, False)
         *steps, advance = self._movers
         self.widget = column(
+            self.page,
             styled(row(self._clock, self._notice, self._progress), "top"),
             styled(
                 row(
@@ -81,6 +83,9 @@ class Controls:
         set_visible(self._progress, False)
         self._show_playing(False)
 
+    def is_watching(self) -> bool:
+        return self.page.is_open()
+
     def _show_playing(self, playing: bool) -> None:
         self._play.description = "Stop" if playing else "Play"
         for mover in self._movers:
@@ -91,6 +96,7 @@ class Controls:
             self.runner.stop()
         else:
             self._notice.say("")
+            self.page.note_life()
             self._show_playing(True)
             self.runner.play()
 

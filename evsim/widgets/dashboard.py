@@ -10,13 +10,14 @@ from evsim.views.counts import LiveFigure
 from evsim.widgets import summary, turns
 from evsim.widgets.controls import Controls
 from evsim.widgets.documents import DocumentsTab
-from evsim.widgets.parts import Markup, Notice, Page, close_all, row, styled
+from evsim.widgets.parts import Markup, Notice, close_all, row, styled
 from evsim.widgets.tabs import EditorTab, ErrorsTab, FindingsTab, LogsTab, QueryTab, TimersTab
 
 if TYPE_CHECKING:
     from evsim.simulation import Simulation
 
 _TABS = (EditorTab, LogsTab, ErrorsTab, TimersTab, DocumentsTab, QueryTab, FindingsTab)
+_SHARPEST = 1.5  # More pixels would slow each frame for little that the eye can see.
 
 
 class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
@@ -37,10 +38,11 @@ class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
         self._catch_up = notice.guard(lambda *_: None)  # Every action ends with a redraw.
         self._tab_bar.observe(self._catch_up, "selected_index")
         counts = styled(row(self._keyspace_counts, self._function_counts), "summary")
-        parts = [Page(), self._controls.widget, self._plot, counts, notice, self._tab_bar]
+        parts = [self._controls.widget, self._plot, counts, notice, self._tab_bar]
         super().__init__(parts, _view_count=0)
         self.add_class("evsim")
         styled(self, "dashboard")
+        self._controls.page.observe(self._catch_up, "pixel_ratio")
         self.observe(self._on_views, "_view_count")
         turns.follow(self)
         self.refresh()
@@ -82,7 +84,7 @@ class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
         return "<Dashboard: run this cell in JupyterLab to use it>"
 
     def _on_views(self, change: Any) -> None:
-        # Otherwise a dashboard whose cell was run again would play on, with no button to stop it.
+        # Each time its cell is run again, a dashboard is left behind, and should cost nothing.
         self._abandoned = not change.new
         if self._abandoned:
             self._controls.runner.stop()
@@ -92,6 +94,8 @@ class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
     def _draw(self) -> None:
         engine = self._engine
         self._controls.refresh()
+        sharpness = min(max(self._controls.page.pixel_ratio, 1), _SHARPEST)
+        self._figure.figure.set_dpi(100 * sharpness)
         self._plot.value = self._figure.png(self._keyspaces)
         plotted = self._keyspaces or list(selection.of_interest(engine))
         self._keyspace_counts.show(summary.keyspaces(engine, plotted))
@@ -106,6 +110,7 @@ class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
         engine = self._engine
         return (
             engine.clock.now_ns,
+            self._controls.page.pixel_ratio,
             [(store, store.bucket.writes, store.clearings) for store in engine.cluster.stores()],
             [
                 (f.program, f.state, f.deployment, f.deployment and f.deployment.reading(0))

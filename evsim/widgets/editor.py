@@ -68,7 +68,7 @@ class Editor(anywidget.AnyWidget):
         with turns.turn, function.engine.guard.lock:
             if function.program is not self._program:
                 self._program, self.saved = function.program, draft_of(function.program)
-                self._errors_read = getattr(function, "stale_errors", 0)
+                self._errors_read = function.stale_errors
                 self._failures.clear()
             self.status = {
                 "name": function.location,
@@ -139,7 +139,7 @@ class Editor(anywidget.AnyWidget):
 
     def _redeploy(self, draft: Draft, confirmed: bool = False) -> Reply:
         program = self._compile(draft)
-        self._function._check_recursion(program)
+        self._function.check_recursion_of(program)
         if not confirmed:
             again = "Every document in the source is then handled again."
             if program.definition.settings["dcp_stream_boundary"] == "from_now":

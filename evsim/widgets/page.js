@@ -8,10 +8,18 @@ function onKey(event) {
   form.querySelector(".evsim-primary").click();
 }
 
-function render({ el }) {
+function render({ model, el }) {
+  const answer = () => model.send({});
   el.hidden = true;
-  window.addEventListener("keydown", onKey, { capture: true });
-  return () => window.removeEventListener("keydown", onKey, { capture: true });
+  model.set("pixel_ratio", window.devicePixelRatio);
+  model.save_changes();
+  model.on("msg:custom", answer);
+  const listener = (event) => onKey(event); // Each view removes only its own.
+  window.addEventListener("keydown", listener, { capture: true });
+  return () => {
+    model.off("msg:custom", answer);
+    window.removeEventListener("keydown", listener, { capture: true });
+  };
 }
 
 export default { render };

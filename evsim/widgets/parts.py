@@ -14,6 +14,7 @@ from evsim.widgets.wording import describe
 
 W = TypeVar("W", bound=ipywidgets.DOMWidget)
 STYLES = Path(__file__).with_name("widgets.css")
+_ASK_EVERY, _GIVE_UP_AFTER = 10, 50
 
 
 class Markup(anywidget.AnyWidget):
@@ -34,10 +35,27 @@ class Markup(anywidget.AnyWidget):
 
 
 class Page(anywidget.AnyWidget):
-    """Brings the dashboard's style sheet and shortcuts to the page."""
+    """Brings the dashboard's style sheet and shortcuts to the page, and knows if it is open."""
 
     _esm = Path(__file__).with_name("page.js")
     _css = STYLES
+
+    pixel_ratio = traitlets.Float(1).tag(sync=True)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._unanswered = 0
+        self.on_msg(lambda *_: self.note_life())
+
+    def note_life(self) -> None:
+        self._unanswered = 0
+
+    def is_open(self) -> bool:
+        """Ask again and again. A page that is closed, or has lost its output, stops answering."""
+        self._unanswered += 1
+        if self._unanswered % _ASK_EVERY == 0:
+            self.send({})
+        return self._unanswered < _GIVE_UP_AFTER
 
 
 class Notice(Markup):
@@ -62,6 +80,9 @@ class Notice(Markup):
 
 class Choice(ipywidgets.Dropdown):  # type: ignore[misc]
     """A dropdown whose options follow the simulation."""
+
+    options: tuple[str, ...]
+    value: Any
 
     def __init__(self, tooltip: str, on_choice: Callable[[], None]) -> None:
         super().__init__(tooltip=tooltip)

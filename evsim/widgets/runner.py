@@ -25,6 +25,9 @@ class Watcher(Protocol):
 
     def show_end(self, problem: BaseException | None, stopped: bool) -> None: ...
 
+    def is_watching(self) -> bool:
+        """Asked after each frame of play, which would otherwise outlive its Stop button."""
+
 
 class Runner:
     """Runs jobs in the order given. Each takes the turn for a slice of time, then gives it up."""
@@ -155,10 +158,12 @@ class Runner:
             span_ns = max(round(self.speed * frame_s * SECOND / grain_ns), 1) * grain_ns
             self._slice(lambda: self._run_to(check_in_range(clock.now_ns + span_ns)))  # noqa: B023
             if self._stop.wait(max(began_s + _FRAME_S - monotonic(), 0.01)):
-                self.playing = False
-                return
+                break
+            if not self._watcher.is_watching():
+                break
             # Time that is lost to a slow frame or a cell is not made up all at once.
             frame_s = min(monotonic() - began_s, 3 * _FRAME_S)
+        self.playing = False
 
     def _run_to(self, time_ns: int) -> None:
         with self._engine.guard:

@@ -57,13 +57,12 @@ def headline(trial: "Trial") -> str:
     if not trial.calls:
         return f"Nothing ran: this event does not reach an {trial.entry_point} handler."
     callbacks = f" and {counted(trial.calls - 1, 'timer callback')}" if trial.calls > 1 else ""
-    sizes = map(len, (trial.writes, trial.timers, trial.errors))
+    sizes = (len(trial.writes), len(trial.timers), len(trial.errors))
     counts = ", ".join(map(counted, sizes, ("write", "timer change", "error")))
     notes = ""
     if trial.stand_ins:
         notes += f" The stand-in answered {counted(trial.stand_ins, 'request')}."
-    rows = (trial.logs, trial.http_calls, trial.writes, trial.timers, trial.errors)
-    if max(map(len, rows)) > limits.TRIAL_SHOWN_EFFECTS:
+    if max(*sizes, len(trial.logs), len(trial.http_calls)) > limits.TRIAL_SHOWN_EFFECTS:
         notes += f" The first {limits.TRIAL_SHOWN_EFFECTS} of each kind are shown."
     return f"Ran {trial.entry_point}{callbacks}: {counts}.{notes}"
 

@@ -122,6 +122,12 @@ def test_play_runs_until_it_is_stopped_or_its_output_is_gone(sim, user):
     assert "Play" in [button.description for button in user.all(ipywidgets.Button)]
 
 
+def test_play_ends_when_no_page_answers(sim, user, monkeypatch):
+    monkeypatch.setattr("evsim.widgets.parts._GIVE_UP_AFTER", 3)
+    user.press("Play")
+    assert timedelta(0) < sim.elapsed < timedelta(minutes=1)
+
+
 def test_documents_are_paged_and_searched_and_looking_expires_none(sim, job, user):
     job.source.upsert_multi({f"k{n:02}": {} for n in range(20)}, expiry=60)
     sim.advance(61)
