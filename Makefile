@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BUILD_INPUTS := pyproject.toml hatch_build.py $(wildcard frontend/*.*)
 
 .PHONY: demo test lab bench lint browser
 
@@ -28,11 +29,11 @@ browser: .venv/.test
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/.base: pyproject.toml | $(BIN)/python
+.venv/.base: $(BUILD_INPUTS) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 
-.venv/.lab .venv/.test: .venv/.%: pyproject.toml | $(BIN)/python
+.venv/.lab .venv/.test: .venv/.%: $(BUILD_INPUTS) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	@touch $@ .venv/.base
 

@@ -1,0 +1,46 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import evsim
+from evsim import limits
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
+def test_a_pages_examples_run_as_one_script(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    script = tmp_path / "test_page.py"
+    script.write_text(examples(page))
+    runner = ["-m", "pytest", "-q"] if "\ndef test_" in examples(page) else []
+    done = subprocess.run([sys.executable, *runner, script], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, (done.stdout + done.stderr).decode()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", re.sub(r"`[^`]*`", "", page.read_text()))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_names_every_public_member():
+    reference = (ROOT / "docs/api.md").read_text()
+    kinds = (evsim.Simulation, evsim.Bucket, evsim.Collection, evsim.Function)
+    names = {name for kind in kinds for name in dir(kind) if not name.startswith("_")}
+    missing = [n for n in {*names, *evsim.__all__} if not re.search(rf"\b{n}\b", reference)]
+    assert missing == []
+
+
+def test_the_limits_page_names_only_real_limits():
+    named = re.findall(r"`([A-Z][A-Z_]{4,})`", (ROOT / "docs/limits.md").read_text())
+    assert named
+    assert [name for name in named if not hasattr(limits, name)] == []
