@@ -22,7 +22,7 @@ CALLS = {
     "`couchbase.delete`": "couchbase.delete(b, {id})",
     "`createTimer`": "createTimer(OnUpdate, new Date(2e12), id)",
     "`createTimer`, overwriting": "createTimer(OnUpdate, new Date(2e12), 'one')",
-    "`createTimer` and `cancelTimer`": "createTimer(OnUpdate, new Date(), id); cancelTimer(OnUpdate, id)",
+    "Create and cancel": "createTimer(OnUpdate, new Date(), id); cancelTimer(OnUpdate, id)",
     "`log(doc)`": "log(doc)",
     "`crc64(doc)`": "crc64(doc)",
     "`curl`, posting the document": "curl('POST', api, {body: doc})",

@@ -42,9 +42,7 @@ def against_the_peer(folder):
         command = ["node", HERE / "peer.js", handler, job, count]
         return [*command, "fake-timers"], [*command, "heap"]
 
-    print(
-        "| Work | evsim, µs | Peer, µs | Bare heap, µs | Speed ÷ peer's | Target | | Watching adds |"
-    )
+    print("| Work | evsim, µs | Peer, µs | Floor, µs | Speed ÷ peer's | Target | | Tracing adds |")
     print("|---|--:|--:|--:|--:|--:|---|--:|")
     for work, job, peer, target in [
         ("Archival, 200,000 in one burst", ("archival", "burst", 200_000), "burst", 2),
@@ -70,8 +68,8 @@ def against_itself():
         print(f"| {measure} | {result:,.3g}{unit} | {most:,}{unit} | {verdict(result <= most)} |")
 
     copy, enrich, increment = interleaved(*(ours("simple", name, 100_000) for name in jobs.SIMPLE))
-    row("Enrichment ÷ a plain copy", enrich / copy, 2, "×")
-    row("`couchbase.increment` ÷ a plain copy", increment / copy, 2, "×")
+    row("Enrichment ÷ a plain copy", enrich / copy, 2, "x")
+    row("`couchbase.increment` ÷ a plain copy", increment / copy, 2, "x")
     for things, job, small in [
         ("documents", ("archival", "burst"), 30_000),
         ("timers", ("timers",), 20_000),
@@ -82,9 +80,9 @@ def against_itself():
             few += interleaved(ours(*job, small), runs=1)
             many += interleaved(ours(*job, 10 * small), runs=1)
         ratio = 10 * median(many) / median(few)
-        row(f"Time for {10 * small:,} {things} ÷ time for {small:,}", ratio, 12, "×")
+        row(f"Time for {10 * small:,} {things} ÷ time for {small:,}", ratio, 12, "x")
     hour, year = interleaved(ours("idle", "1h"), ours("idle", "1y"))
-    row("An idle year ÷ an idle hour", year / hour, 1.5, "×")
+    row("An idle year ÷ an idle hour", year / hour, 1.5, "x")
     (peak_mb,) = interleaved(ours("memory"), runs=1)
     row("Peak memory, a million documents archived", peak_mb / 1000, 1.5, " GB")
     cold, warm = interleaved(ours("first_event"), ours("warm"))

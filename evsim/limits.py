@@ -35,6 +35,7 @@ FEEDBACK_EVENTS = 500_000
 
 # evsim's: records past these are thinned or dropped, and say so.
 HISTORY_POINTS = 100_000
+LOG_LINE_CHARACTERS = MIB
 TABLE_ROWS = 100_000
 TABLE_CHARACTERS = 32 * MIB
 TRACED_KEYS = 10_000

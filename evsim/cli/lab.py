@@ -32,7 +32,7 @@ def lab(
         if copy_only:
             return
         if find_spec("jupyterlab") is None:
-            raise InvalidArgumentException('JupyterLab is missing. Run: pip install "evsim[lab]"')
+            raise InvalidArgumentException('JupyterLab is missing. Run: pip install jupyterlab')
     os.chdir(target)
     import_module("jupyterlab.labapp").main(argv=for_jupyter)
 

@@ -11,6 +11,8 @@ from evsim.data.store import Store
 if TYPE_CHECKING:
     from evsim.data.cluster import Cluster
 
+_VBUCKETS = tuple(range(1024))  # So that a million documents share these numbers.
+
 
 class Bucket:
     def __init__(self, cluster: "Cluster", name: str, max_ttl_s: int, vbuckets: int) -> None:
@@ -30,7 +32,7 @@ class Bucket:
         self.deleted_revisions = [0] * self.vbuckets
 
     def vbucket_of(self, key: str) -> int:
-        return (crc32(key.encode()) >> 16 & 0x7FFF) % self.vbuckets
+        return _VBUCKETS[(crc32(key.encode()) >> 16) % self.vbuckets]
 
     def stores(self) -> Iterator[Store]:
         for scope in self.scopes.values():

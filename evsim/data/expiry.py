@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from evsim import limits
 from evsim.clock import SECOND, Appointment, Rank
 from evsim.data.document import Document
+from evsim.recording.large_dict import large_dict
 
 if TYPE_CHECKING:
     from evsim.data.store import Store
@@ -22,7 +23,7 @@ class Expiries:
     def __init__(self, store: "Store") -> None:
         self._store = store
         self._clock = store.clock
-        self.lapsed: dict[str, Document] = {}  # Expired, and still stored.
+        self.lapsed: dict[str, Document] = large_dict()  # Expired, and still stored.
         self._waiting: dict[int, dict[str, Document]] = {}
         self._seconds: list[int] = []  # A heap, which may hold seconds that have emptied.
         self._appointment: Appointment | None = None
@@ -42,7 +43,7 @@ class Expiries:
                 self._arm()
 
     def discard(self, document: Document) -> None:
-        if self.lapsed.pop(document.key, None) is not None:
+        if self.lapsed and self.lapsed.pop(document.key, None) is not None:
             return
         group = self._waiting[document.expiry]
         del group[document.key]
@@ -75,6 +76,6 @@ class Expiries:
         self.lapsed.update(group)
         store.mark()
         store.bucket.pager.run_from(self._clock.now_ns)
-        for key in group.keys() & store.trace.lives.keys():
+        for key in filter(store.trace.lives.__contains__, group):
             store.trace.add("expired", store.path, key, actor="TTL")
         self._arm()

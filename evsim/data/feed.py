@@ -10,6 +10,8 @@ from evsim.data.store import Store
 class Feed(list[Document]):
     """The changes that a consumer has yet to take, in the order they were made."""
 
+    __slots__ = ("_compact_at", "backfilling", "coalesced", "stores")
+
     def __init__(self) -> None:
         super().__init__()
         self.stores: list[Store] = []
@@ -30,7 +32,7 @@ class Feed(list[Document]):
 
     def take(self) -> list[Document]:
         """Everything waiting, superseded versions included."""
-        changes = self[:]
+        changes = self.copy()
         self.clear()
         self.coalesced = 0
         return changes

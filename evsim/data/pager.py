@@ -1,6 +1,5 @@
 """The expiry pager, which here also purges old tombstones."""
 
-from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from evsim.clock import Appointment, Rank
@@ -37,6 +36,8 @@ class Pager:
 
     def run_from(self, time_ns: int) -> None:
         """Make sure that the first run at or after a time takes place."""
+        if self._appointment is not None and self._appointment[0] <= time_ns:
+            return
         run_ns = self.first_run_from(time_ns)
         if run_ns is not None and (self._appointment is None or run_ns < self._appointment[0]):
             self.stop()
@@ -50,8 +51,8 @@ class Pager:
         self.stop()
         removed = 0
         for store in self._bucket.stores():
-            # A server goes vBucket by vBucket, not in order of expiry.
-            for document in sorted(store.expiries.lapsed.values(), key=attrgetter("vbucket")):
+            # A server's order is that of its hash tables, so do not suggest the order of expiry.
+            for document in list(reversed(store.expiries.lapsed.values())):
                 store.reap(document, "pager")
                 removed += 1
             self._purge(store)

@@ -15,6 +15,7 @@ from evsim.data.expiry import Expiries
 from evsim.data.keyspace import DEFAULT, Keyspace
 from evsim.data.values import to_bytes
 from evsim.recording import Gauge
+from evsim.recording.large_dict import large_dict
 
 if TYPE_CHECKING:
     from evsim.data.bucket import Bucket
@@ -54,8 +55,8 @@ class Store(Gauge):
         self.keyspace = keyspace
         self.path = keyspace.path
         self.max_ttl_s = max_ttl_s
-        self.documents: dict[str, Document] = {}  # Expired ones too, until they are reaped.
-        self.tombstones: dict[str, Document] = {}
+        self.documents: dict[str, Document] = large_dict()  # Expired ones too, until reaped.
+        self.tombstones: dict[str, Document] = large_dict()
         self.expiries = Expiries(self)
         self.feeds: list[Listener] = []
         self.overlays: list[Overlay] = []
@@ -241,7 +242,7 @@ class Store(Gauge):
 
     def clear(self, how: str) -> None:
         """Lose every document with no event, as a flush or a drop does."""
-        for key in self.documents.keys() & self.trace.lives.keys():
+        for key in sorted(self.documents.keys() & self.trace.lives.keys()):
             self.trace.add(how, self.path, key)
         self.documents.clear()
         self.tombstones.clear()
@@ -280,11 +281,12 @@ class Store(Gauge):
     ) -> Document:
         """Give a change its seqno and CAS, and put it in the feeds."""
         bucket = self.bucket
-        seqno = bucket.seqnos[vbucket] = bucket.seqnos[vbucket] + 1
+        seqnos, last_cas = bucket.seqnos, bucket.last_cas
+        seqno = seqnos[vbucket] = seqnos[vbucket] + 1
         cas = self.clock.now_ns & _CAS_CLOCK_BITS
-        if cas <= bucket.last_cas[vbucket]:
-            cas = bucket.last_cas[vbucket] + 1
-        bucket.last_cas[vbucket] = cas
+        if cas <= last_cas[vbucket]:
+            cas = last_cas[vbucket] + 1
+        last_cas[vbucket] = cas
         order = bucket.writes = bucket.writes + 1
         change = Document(
             key, body, expiry, cas, seqno, revision + 1, vbucket, self.path, order, removal, xattrs
@@ -314,9 +316,11 @@ class Store(Gauge):
         if limit_s <= 0:
             return expiry or 0
         latest = self.clock.now_s + limit_s
-        if self.trace.function and not self.max_ttl_s and not 0 < (expiry or 0) <= latest:
+        if expiry and expiry <= latest:
+            return expiry
+        if not self.max_ttl_s and self.trace.function:
             self.note("inherited-max-ttl", key)
-        return expiry if expiry and expiry < latest else latest
+        return latest
 
     def _require(self, key: str, document: Document | None, cas: int) -> Document:
         if document is None:

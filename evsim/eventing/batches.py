@@ -10,7 +10,9 @@ timer's context. Then each event takes a fixed number of places:
 
 from base64 import b64encode
 from collections.abc import Mapping
+from itertools import repeat
 from json.encoder import encode_basestring as quote
+from operator import attrgetter
 from typing import NamedTuple
 
 from evsim.data import xattrs
@@ -20,6 +22,7 @@ from evsim.data.store import Store
 from evsim.eventing.timers import Timer
 
 CHANGES, TIMERS, DEPLOYMENT = range(3)
+_KEY = attrgetter("key")
 _BATCH_CHARACTERS = 1 << 20
 _PREFETCH_CHARACTERS = 4096
 
@@ -70,14 +73,15 @@ def _pack_unusual(change: Document, keyspaces: Mapping[str, Keyspace] | None) ->
 
 def pack_timers(timers: list[Timer], source: Store | None) -> list[str]:
     """Timers up to the first that has gone stale. Reading `source` ahead has no effect on it."""
+    lapsed = source.expiries.lapsed if source else {}
+    # Timers come in no order of memory, and a tight loop lets the processor fetch many at once.
+    found = list(map(source.documents.get, map(_KEY, timers))) if source else repeat(None)
     packed = []
     room = _BATCH_CHARACTERS
-    documents, lapsed = (source.documents, source.expiries.lapsed) if source else ({}, {})
-    for timer in timers:
+    for timer, document in zip(timers, found):  # noqa: B905
         if timer.stale or room < 0:
             break
-        key = timer.key
-        body = document.body if (document := documents.get(key)) is not None else None
+        key, body = timer.key, document and document.body
         if type(body) is str and len(body) < _PREFETCH_CHARACTERS and key not in lapsed:
             packed.append(f"{quote(timer.identity)},[{timer.context}],{quote(key)},{body}")
         else:

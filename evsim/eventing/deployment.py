@@ -28,6 +28,7 @@ METADATA_KINDS = ("checkpoints", "spans", "roots", "alarms", "contexts")
 class Deployment(Gauge):
     """As a gauge: running totals of calls, the backlog, delays, and metadata by kind."""
 
+    running_totals = 3
     fields = ("success", "failure", "timeout", "backlog", "lag_ms", "lateness_s", *METADATA_KINDS)
 
     def __init__(self, function: "Function") -> None:
@@ -62,6 +63,7 @@ class Deployment(Gauge):
         from_now = definition.settings["dcp_stream_boundary"] == "from_now"
         # Where each vBucket stood when the Function last stopped, or is to start.
         self.checkpoints = list(self.bucket.seqnos) if from_now else [0] * vbuckets
+        self._checkpoint_count = vbuckets
         self._flushed_checkpoints: list[int] | None = None
         self.paused_ns = self.clock.now_ns
 
@@ -74,6 +76,7 @@ class Deployment(Gauge):
 
     def reading(self, now_ns: int) -> tuple[int, ...]:
         counters, timers = self.counters, self.timers
+        whole = self._flushed_checkpoints is None
         return (
             now_ns,
             counters.successes,
@@ -82,7 +85,7 @@ class Deployment(Gauge):
             self.backlog(),
             self.lag_ms,
             timers.lateness_s,
-            self.checkpoint_count(),
+            self._checkpoint_count if whole else self.checkpoint_count(),
             self.spans,
             timers.roots,
             timers.alarms,
@@ -98,10 +101,8 @@ class Deployment(Gauge):
         return waiting + self.dispatcher.backlog() if self.dispatcher else waiting
 
     def checkpoint_count(self) -> int:
-        if self.ended:
-            return 0
         if self._flushed_checkpoints is None:
-            return len(self.checkpoints)
+            return self._checkpoint_count
         count = len(self.stored_checkpoints())
         if count == len(self.checkpoints):
             self._flushed_checkpoints = None
@@ -190,7 +191,8 @@ class Deployment(Gauge):
         self.feed.subscribe([])
         self.feed.take()
         self.timers.clear()
-        self.spans = 0
+        self.spans = self._checkpoint_count = 0
+        self._flushed_checkpoints = None
         self.ended = True
         self.metadata_store.overlays.remove(self.metadata)
         self.metadata = Metadata(self)  # Lets go of any documents that were made for looking at.

@@ -108,7 +108,7 @@ class Dispatcher:
             yield from (event for event in events if isinstance(event, Document))
 
     def backlog(self) -> int:
-        return sum(1 for _ in self.waiting()) if self.events or self.queued else 0
+        return len(list(self.waiting())) if self.events or self.queued else 0
 
     def stop(self) -> None:
         """Called when the Function stops running, or another dispatcher takes over."""
@@ -135,7 +135,7 @@ class Dispatcher:
         deployment = self.deployment
         if change.superseded:
             outcome, reason = "coalesced", "a later change replaced it"
-        elif reason := self._suppression(change):
+        elif (change.xattrs or self._picky) and (reason := self._suppression(change)):
             deployment.counters.named[_FEED_COUNTER[change.removal] + "_suppressed"] += 1
             outcome = "suppressed"
         else:

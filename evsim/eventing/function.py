@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from evsim import limits
 from evsim.clock import SECOND
 from evsim.data.values import encode_json
 from evsim.errors import FunctionError, NotModelledError
@@ -179,6 +180,9 @@ class Function:
             raise
 
     def log(self, message: str) -> None:
+        if len(message) > limits.LOG_LINE_CHARACTERS:
+            kept = message[: limits.LOG_LINE_CHARACTERS]
+            message = f"{kept}... ({len(message) - len(kept):,} more characters)"
         self.logs.add((self.engine.clock.now_ns, message), len(message))
 
     def log_exception(self, exception: str, line: int | None, stack: str) -> None:

@@ -74,9 +74,9 @@ class Metadata:
         stops = {p * timers.partition_step: now_s + -now_s % 7 for p in range(deployment.spans)}
         roots = []
         for slot_s, slot in timers.slots.items():
-            for partition, alarms in slot.items():
+            for partition, alarms in slot.roots.items():
                 stops[partition] = max(stops[partition], slot_s)
-                roots.append((partition, slot_s, _FIRST_ALARM + len(alarms) - 1))
+                roots.append((partition, slot_s, _FIRST_ALARM + alarms - 1))
         for partition, stop_s in stops.items():
             yield f"{self._prefix}tm:{partition}:sp", f'{{"sta":{start_s},"stp":{stop_s}}}'
         for partition, slot_s, counter in roots:

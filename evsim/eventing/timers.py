@@ -10,6 +10,7 @@ import msgspec
 
 from evsim.clock import SECOND, Appointment, Clock, Rank
 from evsim.recording import Cause
+from evsim.recording.large_dict import large_dict
 
 RESOLUTION_S = 7
 _SCAN_NS = RESOLUTION_S * SECOND
@@ -38,14 +39,20 @@ class Timer(msgspec.Struct, gc=False):
         return self.identity, self.due_s
 
 
+class Slot(msgspec.Struct, gc=False):
+    alarms: list[Timer]
+    roots: dict[int, int]  # By partition, how many alarms it has had.
+
+
 class Timers:
     def __init__(self, clock: Clock, vbuckets: int, partitions: int) -> None:
         self._clock = clock
         self._vbuckets = vbuckets
         self.partitions = min(1 << (partitions - 1).bit_length(), vbuckets)
         self.partition_step = vbuckets // self.partitions
-        self.contexts: dict[str, Timer] = {}
-        self.slots: dict[int, dict[int, list[Timer]]] = {}  # Each list is a root's alarms.
+        self._partition_of = [vb - vb % self.partition_step for vb in range(vbuckets)]
+        self.contexts: dict[str, Timer] = large_dict()
+        self.slots: dict[int, Slot] = {}
         self._slot_heap: list[int] = []
         self.roots = self.alarms = self.changes = 0
         self.scanned_s = -1
@@ -63,23 +70,22 @@ class Timers:
             slot_s = now_s + RESOLUTION_S
             due_s = max(due_s, now_s)
         slot_s += -slot_s % RESOLUTION_S
-        hashed = crc32(identity.encode()) % self._vbuckets
-        partition = hashed - hashed % self.partition_step
+        partition = self._partition_of[crc32(identity.encode()) % self._vbuckets]
 
         slot = self.slots.get(slot_s)
         if slot is None:
-            slot = self.slots[slot_s] = {}
+            slot = self.slots[slot_s] = Slot([], {})
             heappush(self._slot_heap, slot_s)
             if self._slot_heap[0] == slot_s:
                 self._arm()
-        root = slot.get(partition)
-        if root is None:
-            root = slot[partition] = []
+        number = slot.roots.get(partition, 0)
+        slot.roots[partition] = number + 1
+        if not number:
             self.roots += 1
         timer = Timer(
-            identity, context, due_s, slot_s, partition, len(root), cause.key, cause.keyspace
+            identity, context, due_s, slot_s, partition, number, cause.key, cause.keyspace
         )
-        root.append(timer)
+        slot.alarms.append(timer)
         self.alarms += 1
         old = self.contexts.get(identity)
         if old is not None:
@@ -129,8 +135,7 @@ class Timers:
     def all_alarms(self) -> Iterator[Timer]:
         yield from self.unfired()
         for slot in self.slots.values():
-            for root in slot.values():
-                yield from root
+            yield from slot.alarms
 
     def clear(self) -> None:
         for timer in self.contexts.values():
@@ -159,9 +164,8 @@ class Timers:
         alarms: list[Timer] = []
         while heap and heap[0] <= now_s:
             slot = self.slots.pop(heappop(heap))
-            self.roots -= len(slot)
-            for root in slot.values():
-                alarms += root
+            self.roots -= len(slot.roots)
+            alarms += slot.alarms
         due = [timer for timer in alarms if not timer.stale]
         self.alarms -= len(alarms) - len(due)
         due.sort(key=_PARTITION)  # Partition by partition, and within each, slot by slot.

@@ -1,8 +1,8 @@
 """One isolate at work: batches of events go in, and the handler's requests come out."""
 
 import json
+from collections import deque
 from contextlib import suppress
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from evsim import limits
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from evsim.eventing.dispatcher import Dispatcher
 
 # V8 reclaims the handle of each ring only when the task ends.
-_RINGS_A_TASK = 50_000
+_RINGS_A_TASK = 20_000
+_LAST_RANK = Rank.WORKLOAD  # Users' actions, which come after, belong on their own thread.
 _LOADING = DeployAction("", 0, entry_point="top level")
 
 
@@ -33,6 +34,7 @@ class Worker:
         self.timeout_s = timeout_s
         self.waited_ns = 0  # Simulated time that the call in progress has spent on endpoints.
         self.last_failure: str | None = None
+        self.reads_back = False  # A callback has read the document that set its timer.
         self.operations = operations(self)
         self.operations[protocol.THREW] = self._threw
         self.operations[protocol.CALLBACK_MISSING] = self._callback_missing
@@ -42,8 +44,8 @@ class Worker:
         self._kind = DEPLOYMENT
         self._events: list[Any] = []
         self._size = self.engine.batch_size
-        self._announced = self._retired = 0
-        self._traced = False
+        self._retired = 0
+        self._to_trace: deque[int] = deque()  # Places in the batch.
 
     @property
     def sandbox(self) -> Sandbox:
@@ -148,7 +150,7 @@ class Worker:
         if (
             dispatcher is not None
             and self._sandbox.rings < _RINGS_A_TASK  # type: ignore[union-attr]
-            and self.engine.next_worker(Rank.WORKLOAD) is self
+            and self.engine.next_worker(_LAST_RANK) is self
         ):
             self._send_batch(dispatcher)
         else:
@@ -159,21 +161,21 @@ class Worker:
         size = 1 if self.function.program.makes_promises else self._size
         events = dispatcher.events[start : start + size]
         if dispatcher.firing:
-            self._open(TIMERS, events, batches.pack_timers(events, self.deployment.prefetch_from))
+            source = self.deployment.prefetch_from if self.reads_back else None
+            self._open(TIMERS, events, batches.pack_timers(events, source))
         else:
             self._open(CHANGES, events, batches.pack_changes(events, self.deployment.keyspaces))
 
     def _open(self, kind: int, events: list[Any], packed: list[str]) -> None:
         trace, deployment = self.trace, self.deployment
         self._kind, self._events = kind, events
-        self._announced = self._retired = self.waited_ns = 0
+        self._retired = self.waited_ns = 0
         trace.actor, trace.function = "handler", self.function.location
-        self._traced = trace.has_room
-        lives = trace.lives
-        for event in events:
-            if event.key in lives:
-                self._traced = True
-                break
+        if kind != DEPLOYMENT:
+            has_room, lives = trace.has_room, trace.lives
+            for place, event in enumerate(events, 1):
+                if has_room or event.key in lives:
+                    self._to_trace.append(place)
         self._channel.send(
             f"[{kind},{trace.clock.now_ns // MILLISECOND},{deployment.batch_terms},"
             f"{','.join(packed)}]"
@@ -182,29 +184,30 @@ class Worker:
     def _apply(self) -> str:
         """Carry out the posted requests in order. Only the last can be waiting for its reply."""
         reply, firing = "", self._kind == TIMERS
-        trace, events, table, traced = self.trace, self._events, self.operations, self._traced
+        trace, events, table, to_trace = self.trace, self._events, self.operations, self._to_trace
         field = iter(self._channel.receive())
         for operation, call, target, key, options, value in zip(  # noqa: B905
             field, field, field, field, field, field
         ):
-            if firing and ord(call) > self._retired + 1:
-                self._retire(ord(call) - 1)
-            if traced:
-                self._announce(ord(call))
-            trace.cause = events[ord(call) - 1]
+            place = ord(call)
+            # Anything but a plain write might see that earlier timers of the batch have fired.
+            if firing and operation != protocol.SET and place > self._retired + 1:
+                self._retire(place - 1)
+            if to_trace and to_trace[0] <= place:
+                self._announce(place)
+            trace.cause = events[place - 1]
             reply = table[operation](target, key, options, value)
         return reply
 
     def _announce(self, calls: int) -> None:
         """Trace the calls begun so far, so that each stands before what it did."""
-        if self._kind != DEPLOYMENT and calls > self._announced:
-            trace, what = self.trace, "timer fired" if self._kind == TIMERS else "delivered"
-            for event in islice(self._events, self._announced, calls):
-                trace.cause = event
-                if trace.wants(event.key):
-                    detail = event.traced if self._kind == TIMERS else event.entry_point
-                    trace.add(what, event.keyspace, event.key, detail)
-            self._announced = calls
+        trace, to_trace = self.trace, self._to_trace
+        while to_trace and to_trace[0] <= calls:
+            trace.cause = event = self._events[to_trace.popleft() - 1]
+            if self._kind == TIMERS:
+                trace.add("timer fired", event.keyspace, event.key, event.traced)
+            else:
+                trace.add("delivered", event.keyspace, event.key, event.entry_point)
 
     def _retire(self, calls: int) -> None:
         self.deployment.timers.retire(self._events[self._retired : calls])
@@ -212,8 +215,9 @@ class Worker:
 
     def _finish(self, calls: int) -> None:
         events, trace, deployment = self._events, self.trace, self.deployment
-        if self._traced:
+        if self._to_trace:
             self._announce(calls)
+            self._to_trace.clear()
         if self._kind != DEPLOYMENT:
             named = deployment.counters.named
             if self._kind == TIMERS:
@@ -255,7 +259,7 @@ class Worker:
         return "on_delete" if entry_point == "OnDelete" else "on_update"
 
     def _threw(self, marked_line: str, text: str, stack: str, record: str) -> str:
-        text, stack, record = (json.loads(field)[:4000] for field in (text, stack, record))
+        text, stack, record = map(json.loads, (text, stack, record))
         program = self.function.program
         line = program.line_in(stack) or int(marked_line) or None
         self.function.log_exception(record, line, stack)

@@ -13,6 +13,7 @@ class Gauge(ABC):
     """Some counts, read at the end of each instant in which they were touched."""
 
     fields: tuple[str, ...]
+    running_totals = 0  # How many of the first fields only rise.
 
     def __init__(self, history: "History") -> None:
         self.history = history
@@ -45,8 +46,9 @@ class Gauge(ABC):
     def thin(self) -> None:
         """Cut the past into equal bins and keep each one's highs, lows and last reading."""
         readings, width = self.readings, len(self.fields) + 1
-        times, *columns = (readings[column::width] for column in range(width))
-        columns = [column for column in columns if column.count(column[0]) < len(column)]
+        times = readings[::width]
+        with_peaks = (readings[field::width] for field in range(1 + self.running_totals, width))
+        columns = [column for column in with_peaks if column.count(column[0]) < len(column)]
         bin_ns = (times[-1] - times[0]) // min(_BINS, len(times) // (4 * width) + 1) + 1
         kept, start = {0}, 0
         while start < len(times):

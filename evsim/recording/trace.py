@@ -1,12 +1,13 @@
 """The life of each document, for `explain`."""
 
-from collections import Counter, deque
+from collections import Counter
 from typing import Protocol
 
 import msgspec
 
 from evsim import limits
 from evsim.clock import Clock
+from evsim.recording.large_dict import large_dict
 
 # A number is an expiry in nanoseconds. A pair is a timer's identity, and the second it is due.
 Detail = str | int | tuple[str, int] | None
@@ -43,10 +44,11 @@ class Trace:
     def __init__(self, clock: Clock, *, enabled: bool = True) -> None:
         self.clock = clock
         self.enabled = self.has_room = enabled
-        self.lives: dict[str, deque[Entry]] = {}
+        self.lives: dict[str, list[Entry]] = large_dict()  # Those being traced now.
+        self.ended_lives: dict[str, list[Entry]] = {}
+        self.ended_ns: int | None = None
         self.followed_from_ns: dict[str, int] = {}
         self.dropped: Counter[str] = Counter()
-        self.full_since_ns: int | None = None if enabled else clock.now_ns
         self._entries = 0
 
         self.actor = "Python"  # Or "workload", "query", "handler", "sample".
@@ -54,10 +56,12 @@ class Trace:
         self.cause: Cause | None = None
 
     def follow(self, key: str) -> None:
-        self.followed_from_ns.setdefault(
-            key, self.clock.start_ns if key in self.lives or self.has_room else self.clock.now_ns
-        )
-        self.lives.setdefault(key, deque())
+        whole = key in self.lives or self.has_room
+        self.followed_from_ns.setdefault(key, self.clock.start_ns if whole else self.clock.now_ns)
+        self.lives.setdefault(key, self.ended_lives.pop(key, []))
+
+    def life(self, key: str) -> list[Entry]:
+        return self.lives.get(key) or self.ended_lives.get(key, [])
 
     def wants(self, key: str) -> bool:
         cause = self.cause
@@ -69,12 +73,15 @@ class Trace:
         keyspace: str,
         key: str,
         detail: Detail = None,
-        *,
         actor: str | None = None,
         function: str | None = None,
     ) -> None:
         """File an entry under its key, and under the key whose event caused it."""
-        cause = self.cause
+        cause, lives = self.cause, self.lives
+        life = lives.get(key)
+        if life is None and self.has_room:
+            life = lives[key] = []
+            self.has_room = len(lives) < limits.TRACED_KEYS
         entry = Entry(
             self.clock.now_ns,
             event,
@@ -85,26 +92,23 @@ class Trace:
             None if cause is None else (cause.entry_point, cause.keyspace, cause.key),
             detail,
         )
-        self._file(key, entry)
-        if cause is not None and cause.key != key and cause.key in self.lives:
-            self._file(cause.key, entry)
+        if life is not None:
+            self._file(key, life, entry)
+        if cause is not None and cause.key != key and cause.key in lives:
+            self._file(cause.key, lives[cause.key], entry)
 
-    def _file(self, key: str, entry: Entry) -> None:
-        life = self.lives.get(key)
-        if life is None:
-            if not self.has_room:
-                return
-            life = self.lives[key] = deque()
-            if len(self.lives) >= limits.TRACED_KEYS:
-                self._close()
+    def _file(self, key: str, life: list[Entry], entry: Entry) -> None:
         life.append(entry)
-        crowded = self._entries >= limits.TRACE_ENTRIES and key not in self.followed_from_ns
-        if len(life) > (10 if crowded else limits.TRACE_ENTRIES_PER_KEY):
-            life.popleft()
+        if len(life) > limits.TRACE_ENTRIES_PER_KEY:
+            del life[0]
             self.dropped[key] += 1
-        else:
-            self._entries += 1
+        self._entries += 1
+        if self._entries == limits.TRACE_ENTRIES:
+            self._end()
 
-    def _close(self) -> None:
+    def _end(self) -> None:
+        """Stop for all but the followed keys, so that a long run does not go on paying."""
         self.has_room = False
-        self.full_since_ns = self.clock.now_ns
+        self.ended_ns = self.clock.now_ns
+        for key in [key for key in self.lives if key not in self.followed_from_ns]:
+            self.ended_lives[key] = self.lives.pop(key)

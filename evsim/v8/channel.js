@@ -2,20 +2,23 @@
 // Handlers may overwrite any built-in, so those that the shell needs are captured first.
 const uncurry = (method) => Function.prototype.call.bind(method);
 const { apply, construct, defineProperty } = Reflect;
-const { parse, stringify } = JSON;
+const { parse, stringify: toJson } = JSON;
 const { keys: keysOf, create: createObject } = Object;
 const { isArray } = Array;
 const { floor, imul } = Math;
 const { fromCharCode } = String;
 const { Error, TypeError, RangeError, Uint8Array, Uint16Array } = globalThis;
-const charCodeAt = uncurry(String.prototype.charCodeAt);
+const { charCodeAt } = String.prototype;
 const indexOf = uncurry(String.prototype.indexOf);
 const slice = uncurry(String.prototype.slice);
-
 const header = new Int32Array(buffer, 0, HEADER_BYTES / 4);
 const outbox = new Uint16Array(buffer, HEADER_BYTES, CAPACITY);
-const INBOX = HEADER_BYTES + 2 * CAPACITY;
-const SAFE_ARGUMENT_COUNT = 4096;
+
+// Escaping a huge string needs more memory than V8 can recover from.
+function stringify(value, replacer, indent) {
+  if (typeof value === "string") checkLength(value, 4 * config.arrayLength);
+  return toJson(value, replacer, indent);
+}
 
 function ring() {
   doorbell();
@@ -25,7 +28,12 @@ function ring() {
 
 function put(at, text) {
   const length = text.length;
-  for (let i = 0; i < length; i++) outbox[at + i] = charCodeAt(text, i);
+  // The method call is several times as fast, but a handler may have replaced the method.
+  if (text.charCodeAt === charCodeAt) {
+    for (let i = 0; i < length; i++) outbox[at + i] = text.charCodeAt(i);
+  } else {
+    for (let i = 0; i < length; i++) outbox[at + i] = apply(charCodeAt, text, [i]);
+  }
   outbox[at + length] = 0;
   return at + length + 1;
 }
@@ -33,6 +41,7 @@ function put(at, text) {
 // Queues a record, which Python reads at the next ring. No field may hold a NUL.
 function post(operation, target, key, options, value) {
   const size = target.length + key.length + options.length + value.length + 8;
+  if (value.length > 1024) spend(size);
   if (header[POSTED] + size > CAPACITY) {
     ring();
     if (size > CAPACITY) {
@@ -60,13 +69,19 @@ function postInPieces(record) {
   header[POSTED] = end;
 }
 
+// There is no TextDecoder, and spelling the arguments out is twice as fast as spreading them.
+const thirtyTwoAt = Function(
+  "fromCharCode",
+  "inbox",
+  `return (at) => fromCharCode(${Array.from({ length: 32 }, (_, i) => `inbox[at + ${i}]`)})`,
+)(fromCharCode, new Uint16Array(buffer, HEADER_BYTES + 2 * CAPACITY, CAPACITY));
+
 function receive() {
   for (let text = ""; ; ring()) {
     const length = header[SENT];
-    for (let at = 0; at < length; at += SAFE_ARGUMENT_COUNT) {
-      const count = length - at < SAFE_ARGUMENT_COUNT ? length - at : SAFE_ARGUMENT_COUNT;
-      text += apply(fromCharCode, null, new Uint16Array(buffer, INBOX + 2 * at, count));
-    }
+    let piece = "";
+    for (let at = 0; at < length; at += 32) piece += thirtyTwoAt(at);
+    text += slice(piece, 0, length);
     if (!header[SENT_PART]) return text;
   }
 }

@@ -8,14 +8,15 @@ POSTED_PART = 1  # The outbox holds a piece of a record that is too long for it.
 SENT = 2  # Characters in the inbox; -1 tells JavaScript to wait for termination.
 SENT_PART = 3  # More of this message follows.
 RUNNING = 4  # The place in its batch, from 1, of the call in progress.
-CALLS = 5  # Calls begun, so that the watchdog can tell one from the next.
-FINISHED = 6  # Set when JavaScript wants another batch: 1 + the calls it made of the last.
-STOP = 7  # Begin no more calls.
+FINISHED = 5  # Set when JavaScript wants another batch: 1 + the calls it made of the last.
+STOP = 6  # Begin no more calls.
+CALLS = 7  # Calls begun, so that the watchdog can tell one from the next.
 WAITED_MS = 8  # Simulated time that this call has spent waiting.
 
 HEADER_BYTES = 64
 CAPACITY = 1 << 17  # UTF-16 units each way.
 _BOX_BYTES = 2 * CAPACITY
+_ZEROS = memoryview(bytes(4 * CALLS)).cast("i")
 
 CONSTANTS = {name: value for name, value in globals().items() if name[0].isupper()}
 
@@ -66,5 +67,4 @@ class Channel:
         """Forget any message that a terminated call left half way."""
         self._pieces.clear()
         self.unsent = None
-        for slot in (POSTED, POSTED_PART, SENT, SENT_PART, RUNNING, FINISHED, STOP):
-            self.header[slot] = 0
+        self.header[:CALLS] = _ZEROS

@@ -1,21 +1,56 @@
-// Refuses what would make V8 abort the whole process, or run code outside any call.
-function checkLength(arrayLike) {
-  if (arrayLike?.length > config.arrayLength) {
-    throw new RangeError(`Invalid array length: evsim allows ${config.arrayLength} elements`);
+// Refuses what would make V8 abort the whole process, loop where it cannot be stopped, take memory
+// that the heap limit does not count, or run code outside any call.
+function checkLength(arrayLike, most = config.arrayLength) {
+  if (arrayLike?.length > most) {
+    throw new RangeError(`Invalid array length: evsim allows ${most} elements or characters here`);
   }
 }
 
-{
-  const { fill } = Array.prototype;
-  const { from } = Array;
-  hide(Array.prototype, "fill", function () {
-    checkLength(this);
-    return apply(fill, this, arguments);
+function guard(owner, name, check) {
+  const original = owner[name];
+  const { [name]: guarded } = {
+    [name](first) {
+      check(this, first);
+      return apply(original, this, arguments);
+    },
+  };
+  hide(owner, name, guarded);
+}
+
+const checkReceiver = (receiver) => checkLength(receiver);
+for (const name of Object.getOwnPropertyNames(Array.prototype)) {
+  if (!/^(length|constructor|at|push|pop|keys|values|entries)$/.test(name)) {
+    guard(Array.prototype, name, checkReceiver);
+  }
+}
+guard(String.prototype, "split", checkReceiver);
+guard(String.prototype, "match", checkReceiver);
+guard(Array, "from", (_, items) => checkLength(items));
+guard(JSON, "parse", (_, text) => checkLength(text, 4 * config.arrayLength));
+
+// What the call in progress has allocated outside the heap, or sent to Python.
+let spentBytes = 0;
+function spend(bytes) {
+  if (bytes > 0) spentBytes += bytes;
+  if (spentBytes > config.bufferBytes) {
+    spentBytes -= bytes;
+    throw new RangeError(`evsim allows a call ${config.bufferBytes >> 20} MiB of buffers and writes`);
+  }
+}
+
+for (const name of Object.getOwnPropertyNames(globalThis)) {
+  if (!/^(\w+\d(Clamped)?Array|(Shared)?ArrayBuffer)$/.test(name)) continue;
+  const Original = globalThis[name];
+  const guarded = new globalThis.Proxy(Original, {
+    __proto__: null,
+    construct(_, given, target) {
+      const size = typeof given[0] === "object" ? given[0]?.length : given[0];
+      spend((given[1]?.maxByteLength ?? size) * (Original.BYTES_PER_ELEMENT ?? 1));
+      return construct(Original, given, target === guarded ? Original : target);
+    },
   });
-  hide(Array, "from", function (items) {
-    checkLength(items);
-    return apply(from, this, arguments);
-  });
+  hide(globalThis, name, guarded);
+  hide(Original.prototype, "constructor", guarded);
 }
 
 delete Atomics.waitAsync;

@@ -53,7 +53,11 @@ class Sandbox:
         self.isolate = isolate = Isolate()
         base = read_scripts("evsim.v8", "channel.js", "determinism.js", "guards.js")
         constants = "".join(f"const {name} = {value};" for name, value in CONSTANTS.items())
-        config = {**config, "arrayLength": limits.HANDLER_ARRAY_LENGTH}
+        config = {
+            **config,
+            "arrayLength": limits.HANDLER_ARRAY_LENGTH,
+            "bufferBytes": limits.HANDLER_BUFFER_BYTES,
+        }
         try:
             # Handlers come later, by which time nothing global leads to the buffer or doorbell.
             self._arguments = _expect(isolate.evaluate("globalThis.handover = []"))

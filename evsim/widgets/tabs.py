@@ -149,8 +149,7 @@ def _soonest(timers: Timers) -> Iterator[Timer]:
     """By scan, which spares sorting them all."""
     yield from timers.unfired()
     for slot_s in sorted(timers.slots):
-        for root in timers.slots[slot_s].values():
-            yield from (timer for timer in root if not timer.stale)
+        yield from (timer for timer in timers.slots[slot_s].alarms if not timer.stale)
 
 
 def _time(time_ns: int) -> html.Html:

@@ -346,3 +346,13 @@ def test_get_multi(world):
     world.source.upsert("a", 1)
     found = world.source.get_multi(["a", "b"])
     assert (found.all_ok, found.results["a"].value, list(found.exceptions)) == (False, 1, ["b"])
+
+
+def test_text_that_utf8_cannot_hold_and_absurd_spans_are_refused(world):
+    world.source.upsert("k", {})
+    with pytest.raises(errors.PathInvalidException):
+        world.source.mutate_in("k", [sd.upsert("\ud800", 1, xattr=True)])
+    with pytest.raises(evsim.FunctionError, match="Unicode"):
+        world.create("function OnUpdate() {}", handler_footers=["// \ud800"])
+    with pytest.raises(evsim.InvalidArgumentException, match="Check its unit"):
+        evsim.Simulation(pager_interval=8.64e13)

@@ -109,3 +109,15 @@ def test_findings_read_well_in_a_terminal(sim, deploy, source):
 def test_the_docs_list_every_code():
     page = (Path(__file__).parents[2] / "docs" / "findings.md").read_text(encoding="utf-8")
     assert tuple(re.findall(r"^\| `([a-z-]+)` \| (?:error|warning|info)", page, re.M)) == CODES
+
+
+def test_a_full_trace_goes_on_only_for_followed_keys(monkeypatch, sim, source):
+    monkeypatch.setattr(evsim.limits, "TRACE_ENTRIES", 10)
+    sim.follow("followed")
+    for version in range(20):
+        source.upsert_multi({"followed": version, "other": version})
+        sim.advance("1s")
+    assert (len(sim.explain("followed")), sim.explain("followed").attrs["notes"]) == (20, [])
+    other = sim.explain("other")
+    assert list(other.event).count("updated") == 4
+    assert "after the trace filled, 4s into the run" in other.attrs["notes"][0]

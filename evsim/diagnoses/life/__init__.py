@@ -55,16 +55,21 @@ def _gap(trace: Trace, key: str, incomplete: bool) -> str:
     """What was not kept, and how to keep it."""
     follow = f"Call sim.follow({key!r}) before its events, to keep them."
     followed_ns = trace.followed_from_ns.get(key)
-    if dropped := trace.dropped[key]:
-        newest = len(trace.lives[key])
-        more = "" if newest >= limits.TRACE_ENTRIES_PER_KEY else f" {follow}"
-        return f"Not kept: {dropped:,} older events. These are the newest {newest:,}.{more}"
+    dropped = trace.dropped[key]
+    if key in trace.ended_lives and trace.ended_ns is not None:
+        since = format_duration(trace.ended_ns - trace.clock.start_ns)
+        older = f"{dropped:,} older events, and " if dropped else ""
+        return f"Not kept: {older}all after the trace filled, {since} into the run. {follow}"
+    if dropped:
+        return f"Not kept: {dropped:,} older events. These are the newest {len(trace.life(key)):,}."
     if followed_ns is not None and (incomplete or followed_ns > trace.clock.start_ns):
         since = format_duration(followed_ns - trace.clock.start_ns)
         return f"Not kept: what happened before this key was followed, {since} into the run."
-    if key in trace.lives or trace.full_since_ns is None:
+    if key in trace.lives or trace.has_room:
         return "Not kept: the loading of a sample, which is not traced." if incomplete else ""
     why = f"only the first {limits.TRACED_KEYS:,} keys are" if trace.enabled else "trace=False"
+    if trace.enabled and trace.ended_ns is not None:
+        why = "the trace was full"
     return (
         f"Not kept: this key was not traced ({why}), so only what is stored now can be shown. "
         + follow

@@ -22,7 +22,7 @@ _DETAILS = {
 def traced(trace: Trace, key: str) -> Iterator[Step]:
     expiries: dict[tuple[str, str], int] = {}
     timers_set_ns: dict[tuple[str | None, str], int] = {}
-    for entry in trace.lives.get(key, ()):
+    for entry in trace.life(key):
         event, detail, document = entry.event, entry.detail, (entry.keyspace, entry.key)
         step = Step(entry.time_ns, *document, event, _actor(entry), _DETAILS.get(event, ""))
         if isinstance(detail, tuple):

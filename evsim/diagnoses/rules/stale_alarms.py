@@ -30,7 +30,7 @@ class StaleAlarms(Rule):
             stale = timers.alarms - len(timers.contexts)
             if stale < _WORTH_TELLING or 2 * left[store.path] <= store.item_count():
                 continue
-            alarms = (t for slot in timers.slots.values() for root in slot.values() for t in root)
+            alarms = (t for slot in timers.slots.values() for t in slot.alarms)
             sample = islice((timer.key for timer in alarms if timer.stale), _SAMPLED)
             function = deployment.function
             yield Finding(

@@ -16,6 +16,7 @@ from evsim.data.store import Store
 from evsim.data.subdocument import Spec
 from evsim.eventing.builtins.kv_errors import kv_error, reply_for
 from evsim.eventing.builtins.rewrites import Rewrites
+from evsim.eventing.timers import Timer
 
 if TYPE_CHECKING:
     from evsim.eventing.worker import Worker
@@ -131,6 +132,8 @@ class Accessors:
         assert event is not None
         if key != event.key:
             self._rewrites.read(store, key, event)
+        elif isinstance(event, Timer):
+            self._worker.reads_back = True
         elif document is None and event.entry_point == "OnDelete" and event.keyspace == store.path:
             self._worker.note("read-after-delete", store.path)
         return document

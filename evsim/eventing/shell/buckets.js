@@ -51,6 +51,8 @@ function throughCache(path, key, read) {
 
 // A value that cannot be stringified is still written, with an empty body, before the error shows.
 function packOrWriteEmpty(value, operation, path, key, options) {
+  // Enough of a huge string to be refused as too large.
+  if (typeof value === "string") value = slice(value, 0, config.arrayLength);
   try {
     return packBody(value);
   } catch (error) {

@@ -5,12 +5,13 @@ const TIMER_FIELDS = 4;
 
 // Only errors carry a stack, so other `throw` statements have been made to say where they are.
 let thrownAtLine = 0;
-defineProperty(globalThis, config.throwMarker, { value: (line) => void (thrownAtLine = line) });
+defineProperty(globalThis, config.throwMarker, { value: (line) => void (thrownAtLine = line | 0) });
 
 function report(thrown) {
   let text = "a value that cannot be shown";
   let record = "";
   let stack = "";
+  spentBytes = 0;
   try {
     const className = keysOf(errorClasses).find((name) => thrown instanceof errorClasses[name]);
     if (typeof thrown?.stack === "string") stack = withoutShell(slice(thrown.stack, 0, 1e4));
@@ -23,7 +24,8 @@ function report(thrown) {
       text = className ? `${className}: ${message?.desc ?? message}` : textOf(thrown);
     }
   } catch {}
-  post(THREW, `${thrownAtLine}`, stringify(text), stringify(stack), stringify(record));
+  const short = (long) => stringify(slice(long, 0, 4000));
+  post(THREW, `${thrownAtLine}`, short(text), short(stack), short(record));
 }
 
 function deliverChange(batch, at) {
@@ -76,7 +78,7 @@ function runBatch(batch) {
     if (header[STOP]) break;
     header[CALLS] = (header[CALLS] & 0x3fffffff) + 1;
     header[RUNNING] = ++calls;
-    header[WAITED_MS] = clockReads = thrownAtLine = 0;
+    header[WAITED_MS] = clockReads = spentBytes = thrownAtLine = 0;
     try {
       invoke(batch, at);
     } catch (thrown) {
