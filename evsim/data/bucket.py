@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
-from zlib import crc32
 
 from evsim.data.keyspace import DEFAULT, Keyspace
 from evsim.data.pager import Pager
@@ -10,8 +9,6 @@ from evsim.data.store import Store
 
 if TYPE_CHECKING:
     from evsim.data.cluster import Cluster
-
-_VBUCKETS = tuple(range(1024))  # So that a million documents share these numbers.
 
 
 class Bucket:
@@ -30,9 +27,6 @@ class Bucket:
         self.seqnos = [0] * self.vbuckets
         self.purge_seqnos = [0] * self.vbuckets
         self.deleted_revisions = [0] * self.vbuckets
-
-    def vbucket_of(self, key: str) -> int:
-        return _VBUCKETS[(crc32(key.encode()) >> 16) % self.vbuckets]
 
     def stores(self) -> Iterator[Store]:
         for scope in self.scopes.values():

@@ -1,5 +1,6 @@
 """Which documents expire when."""
 
+from collections.abc import Iterable
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING
 
@@ -55,9 +56,16 @@ class Expiries:
             elif self._seconds[0] == document.expiry:
                 self._arm()
 
-    def clear(self) -> None:
+    def rebuild(self, documents: Iterable[Document]) -> None:
         self.lapsed.clear()
         self._waiting.clear()
+        for document in documents:
+            if document.is_expired(self._clock.now_s):
+                self.lapsed[document.key] = document
+                self._store.bucket.pager.run_from(self._clock.now_ns + 1)
+            elif document.expiry:
+                self._waiting.setdefault(document.expiry, {})[document.key] = document
+        self._seconds = sorted(self._waiting)
         self._arm()
 
     def _arm(self) -> None:
@@ -72,7 +80,7 @@ class Expiries:
 
     def _lapse(self) -> None:
         store = self._store
-        group = self._waiting.pop(self._seconds[0])
+        group = self._waiting.pop(self._clock.now_s - 1, {})
         self.lapsed.update(group)
         store.mark()
         store.bucket.pager.run_from(self._clock.now_ns)

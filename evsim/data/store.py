@@ -6,6 +6,7 @@ the same effect, but may be a mistake worth telling the user about.
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
+from zlib import crc32
 
 from evsim import errors, limits
 from evsim.clock import SECOND
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
 
 _CAS_CLOCK_BITS = ~0xFFFF
 _SURELY_SMALL = limits.VALUE_BYTES // 4  # A character takes four bytes at most.
-_COMPACT_EVERY = 1024
+_COMPACT_EVERY = 1021  # A prime, so that no regular pattern of writes keeps missing it.
+_VBUCKETS = tuple(range(1024))  # So that a million documents share these numbers.
 
 
 class Listener(Protocol):
@@ -61,8 +63,7 @@ class Store(Gauge):
         self.feeds: list[Listener] = []
         self.overlays: list[Overlay] = []
         self.dropped = False
-        self.clearings = 0  # Flushes and drops, which the feeds are not told of.
-        self._overwrites = 0
+        self.clearings = 0  # Flushes, drops and interruptions, which listeners may have missed.
         default = keyspace.collection == DEFAULT
         self._key_bytes = limits.DEFAULT_COLLECTION_KEY_BYTES if default else limits.KEY_BYTES
 
@@ -102,17 +103,20 @@ class Store(Gauge):
         """The maxTTL in force, or 0."""
         return max(self.max_ttl_s or self.bucket.max_ttl_s, 0)
 
-    def check_key(self, key: str) -> None:
+    def check_key(self, key: str) -> int:
+        """Refuse a key that a server would, and otherwise give its vBucket."""
         try:
-            size = len(key.encode())
+            raw = key.encode()
         except (AttributeError, UnicodeError):
             raise errors.InvalidKeyException(
                 f"A key must be text that UTF-8 can encode, not {key!r:.80}."
             ) from None
-        if not 0 < size <= self._key_bytes:
+        if not raw or len(raw) > self._key_bytes:
             raise errors.InvalidKeyException(
-                f"A key in {self.path} takes 1 to {self._key_bytes} bytes; {key!r:.80} has {size}."
+                f"A key in {self.path} takes 1 to {self._key_bytes} bytes; "
+                f"{key!r:.80} has {len(raw)}."
             )
+        return _VBUCKETS[(crc32(raw) >> 16) % self.bucket.vbuckets]
 
     def check_size(self, key: str, body: Body, xattrs: dict[str, str] | None = None) -> None:
         size = len(to_bytes(body)) + xattr_rules.user_bytes(xattrs)
@@ -212,29 +216,19 @@ class Store(Gauge):
         """Store a new version, whatever is there. Every kind of write ends here."""
         if len(body) > _SURELY_SMALL or xattrs:
             self.check_size(key, body, xattrs)
-        bucket, trace = self.bucket, self.trace
+        trace = self.trace
         old = self.documents.get(key)
-        if old is not None:
-            vbucket, revision, previous = old.vbucket, old.revision, old
+        if old is None:
+            vbucket, previous = self.check_key(key), self.tombstones.get(key)
+        else:
+            vbucket, previous = old.vbucket, old
             if old.expiry and expiry is None:
                 self._note_lost_expiry(old)
-        else:
-            if not (type(key) is str and key.isascii() and 0 < len(key) <= self._key_bytes):
-                self.check_key(key)
-            vbucket = bucket.vbucket_of(key)
-            previous = self.tombstones.get(key)  # type: ignore[assignment]
-            revision = previous.revision if previous else bucket.deleted_revisions[vbucket]
         if self.overlays:
             self._check_not_overlaid(key)
-        if capped and (self.max_ttl_s or bucket.max_ttl_s):
+        if capped and (self.max_ttl_s or self.bucket.max_ttl_s):
             expiry = self._capped(key, expiry)
-
-        document = self._commit(key, body, expiry or 0, vbucket, revision, None, xattrs, stamp)
-        self.documents[key] = document
-        if previous is not None:
-            self._supersede(previous)
-        if expiry:
-            self.expiries.add(document)
+        document = self._commit(key, body, expiry or 0, vbucket, previous, None, xattrs, stamp)
         if trace.wants(key):
             event = "created" if old is None else "updated"
             trace.add(event, self.path, key, document.expiry * SECOND or None)
@@ -246,7 +240,7 @@ class Store(Gauge):
             self.trace.add(how, self.path, key)
         self.documents.clear()
         self.tombstones.clear()
-        self.expiries.clear()
+        self.expiries.rebuild(())
         self.clearings += 1
         self.mark()
 
@@ -256,17 +250,13 @@ class Store(Gauge):
         self.bucket.cluster.tally.add(kind, trace.function, self.path, key, detail=trace.actor)
 
     def _bury(self, old: Document, removal: str, stamp: str | None) -> Document:
-        key, vbucket, bucket = old.key, old.vbucket, self.bucket
-        xattrs = old.xattrs and xattr_rules.system_only(old.xattrs)
-        tombstone = self._commit(key, "", 0, vbucket, old.revision, removal, xattrs, stamp)
+        vbucket, bucket = old.vbucket, self.bucket
         if not self.tombstones or removal == "deleted":
-            bucket.pager.run_from(tombstone.cas + bucket.cluster.purge_interval_ns + 1)
-        self.tombstones[key] = tombstone
-        del self.documents[key]
-        self._supersede(old)
-        if tombstone.revision > bucket.deleted_revisions[vbucket]:
-            bucket.deleted_revisions[vbucket] = tombstone.revision
-        return tombstone
+            bucket.pager.run_from(self.clock.now_ns + bucket.cluster.purge_interval_ns + 1)
+        if old.revision >= bucket.deleted_revisions[vbucket]:
+            bucket.deleted_revisions[vbucket] = old.revision + 1
+        xattrs = old.xattrs and xattr_rules.system_only(old.xattrs)
+        return self._commit(old.key, "", 0, vbucket, old, removal, xattrs, stamp)
 
     def _commit(
         self,
@@ -274,12 +264,12 @@ class Store(Gauge):
         body: Body,
         expiry: int,
         vbucket: int,
-        revision: int,
+        previous: Document | None,
         removal: str | None,
         xattrs: dict[str, str] | None,
         stamp: str | None,
     ) -> Document:
-        """Give a change its seqno and CAS, and put it in the feeds."""
+        """Give a change its seqno, CAS and revision, store it, and put it in the feeds."""
         bucket = self.bucket
         seqnos, last_cas = bucket.seqnos, bucket.last_cas
         seqno = seqnos[vbucket] = seqnos[vbucket] + 1
@@ -288,6 +278,7 @@ class Store(Gauge):
             cas = last_cas[vbucket] + 1
         last_cas[vbucket] = cas
         order = bucket.writes = bucket.writes + 1
+        revision = bucket.deleted_revisions[vbucket] if previous is None else previous.revision
         change = Document(
             key, body, expiry, cas, seqno, revision + 1, vbucket, self.path, order, removal, xattrs
         )
@@ -295,21 +286,38 @@ class Store(Gauge):
             xattr_rules.apply_stamp(change, stamp)
         if not self.touched:
             self.mark()
-        for feed in self.feeds:
-            feed.append(change)
-        return change
-
-    def _supersede(self, old: Document) -> None:
-        old.superseded = True
-        if old.expiry:
-            self.expiries.discard(old)
-        elif old.removal:
-            del self.tombstones[old.key]
-        self._overwrites += 1
-        if self._overwrites == _COMPACT_EVERY:
-            self._overwrites = 0
+        # No calls are made from here to the `try`, so Ctrl-C cannot fall in between.
+        if removal is None:
+            self.documents[key] = change
+        else:
+            del self.documents[key]
+            self.tombstones[key] = change
+        if previous is not None:
+            previous.superseded = True
+            if previous.removal:
+                del self.tombstones[key]
+        try:
+            for feed in self.feeds:
+                feed.append(change)
+            if previous is not None and previous.expiry:
+                self.expiries.discard(previous)
+            if expiry:
+                self.expiries.add(change)
+        except KeyboardInterrupt:
+            self._complete(change)
+            raise
+        if previous is not None and not order % _COMPACT_EVERY:
             for feed in self.feeds:
                 feed.compact()
+        return change
+
+    def _complete(self, change: Document) -> None:
+        """Finish a write that was interrupted, however far it had got."""
+        for feed in self.feeds:
+            if isinstance(feed, list) and not (feed and feed[-1] is change):
+                feed.append(change)
+        self.clearings += 1
+        self.expiries.rebuild(self.documents.values())
 
     def _capped(self, key: str, expiry: int | None) -> int:
         limit_s = self.max_ttl_s or self.bucket.max_ttl_s

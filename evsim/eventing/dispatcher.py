@@ -41,12 +41,17 @@ class Dispatcher:
         threads = settings["worker_count"] * settings["cpp_worker_thread_count"]
         self.threads = min(threads, deployment.bucket.vbuckets)
         self._own_isolates = program.may_keep_state and self.threads > 1
-        self._handles_updates = "OnUpdate" in program.structure.functions
+        self._counts = deployment.counters.named
+        self._lives = deployment.engine.cluster.trace.lives
+        self._handled = {
+            removal: ("OnDelete" if removal else "OnUpdate") in program.structure.functions
+            for removal in _FEED_COUNTER
+        }
         self._json_only = settings["language_compatibility"] in ("6.0.0", "6.5.0")
         self._hides_sync = not settings["allow_sync_documents"]
         self._hides_transactions = not settings["allow_transaction_mutations"]
         self._own_stamp = deployment.instance_id if definition.mutates_source else ""
-        self._picky = self._json_only or self._hides_sync or not self._handles_updates
+        self._picky = self._json_only or self._hides_sync
 
         # One thread's changes or timers, being worked through; then other threads'.
         self.events: list[Any] = []
@@ -116,38 +121,27 @@ class Dispatcher:
     def admit(self, changes: list[Document]) -> list[Document]:
         """The changes that reach a handler."""
         admitted = []
-        plain = 0
+        counts, handled, picky = self._counts, self._handled, self._picky
         for change in changes:
-            if not (
-                change.superseded
-                or change.removal
-                or change.xattrs  # As a stamped write has, and a transaction record.
-                or self._picky
-            ):
-                plain += 1
-            elif not self._admits(change):
-                continue
-            admitted.append(change)
-        self.deployment.counters.named["dcp_mutation"] += plain
+            removal = change.removal
+            if change.superseded:
+                self._trace(change, "coalesced", "a later change replaced it")
+            # A stamped write has xattrs, and so has a transaction record.
+            elif (picky or change.xattrs) and (reason := self._suppression(change)):
+                counts[_FEED_COUNTER[removal] + "_suppressed"] += 1
+                self._trace(change, "suppressed", reason)
+            else:
+                counts[_FEED_COUNTER[removal]] += 1
+                if handled[removal]:
+                    admitted.append(change)
+                elif change.key in self._lives:
+                    self._trace(change, "ignored", f"no {change.entry_point}")
         return admitted
 
-    def _admits(self, change: Document) -> bool:
-        deployment = self.deployment
-        if change.superseded:
-            outcome, reason = "coalesced", "a later change replaced it"
-        elif (change.xattrs or self._picky) and (reason := self._suppression(change)):
-            deployment.counters.named[_FEED_COUNTER[change.removal] + "_suppressed"] += 1
-            outcome = "suppressed"
-        else:
-            deployment.counters.named[_FEED_COUNTER[change.removal]] += 1
-            if deployment.handles_deletes if change.removal else self._handles_updates:
-                return True
-            outcome, reason = "ignored", "no OnDelete" if change.removal else "no OnUpdate"
-        trace = deployment.engine.cluster.trace
-        if change.key in trace.lives:
-            name = deployment.function.location
-            trace.add(outcome, change.keyspace, change.key, reason, actor="feed", function=name)
-        return False
+    def _trace(self, change: Document, outcome: str, reason: str) -> None:
+        if change.key in self._lives:
+            trace, name = self.deployment.engine.cluster.trace, self.deployment.function.location
+            trace.add(outcome, change.keyspace, change.key, reason, "feed", name)
 
     def _suppression(self, change: Document) -> str:
         if change.stamp == self._own_stamp:

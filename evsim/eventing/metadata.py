@@ -50,7 +50,7 @@ class Metadata:
         deployment = self._deployment
         cas, path = deployment.started_ns, deployment.metadata_store.path
         for key, body in self._bodies():
-            vbucket = deployment.metadata_store.bucket.vbucket_of(key)
+            vbucket = deployment.metadata_store.check_key(key)
             yield Document(key, body, 0, cas, 0, 1, vbucket, path, 0)
 
     def _bodies(self) -> Iterator[tuple[str, str]]:

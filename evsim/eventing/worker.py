@@ -11,7 +11,7 @@ from evsim.eventing import batches, loader, protocol
 from evsim.eventing.batches import CHANGES, DEPLOYMENT, TIMERS, DeployAction
 from evsim.eventing.builtins import operations
 from evsim.recording import Trace
-from evsim.v8.channel import FINISHED, RUNNING, WAITED_MS
+from evsim.v8.channel import FINISHED, RUNNING, STOP, WAITED_MS
 from evsim.v8.isolate import Kind
 from evsim.v8.sandbox import OutOfMemory, Sandbox, Timeout
 
@@ -149,6 +149,7 @@ class Worker:
         # Running the scheduler from here saves a task for each lone event.
         if (
             dispatcher is not None
+            and not header[STOP]
             and self._sandbox.rings < _RINGS_A_TASK  # type: ignore[union-attr]
             and self.engine.next_worker(_LAST_RANK) is self
         ):
