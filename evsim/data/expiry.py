@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from evsim import limits
 from evsim.clock import SECOND, Appointment, Rank
 from evsim.data.document import Document
-from evsim.recording.large_dict import large_dict
+from evsim.recording.compact import large_dict
 
 if TYPE_CHECKING:
     from evsim.data.store import Store

@@ -52,9 +52,10 @@ class Pager:
         removed = 0
         for store in self._bucket.stores():
             # A server's order is that of its hash tables, so do not suggest the order of expiry.
-            for document in list(reversed(store.expiries.lapsed.values())):
-                store.reap(document, "pager")
-                removed += 1
+            expired = list(store.expiries.lapsed.values())
+            removed += len(expired)
+            while expired:
+                store.reap(expired.pop(), "pager")
             self._purge(store)
         if removed:
             self.runs.add((self._clock.now_ns, removed), 0)

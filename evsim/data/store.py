@@ -16,7 +16,7 @@ from evsim.data.expiry import Expiries
 from evsim.data.keyspace import DEFAULT, Keyspace
 from evsim.data.values import to_bytes
 from evsim.recording import Gauge
-from evsim.recording.large_dict import large_dict
+from evsim.recording.compact import large_dict, shared_int
 
 if TYPE_CHECKING:
     from evsim.data.bucket import Bucket
@@ -228,7 +228,8 @@ class Store(Gauge):
             self._check_not_overlaid(key)
         if capped and (self.max_ttl_s or self.bucket.max_ttl_s):
             expiry = self._capped(key, expiry)
-        document = self._commit(key, body, expiry or 0, vbucket, previous, None, xattrs, stamp)
+        expiry = shared_int(expiry) if expiry else 0
+        document = self._commit(key, body, expiry, vbucket, previous, None, xattrs, stamp)
         if trace.wants(key):
             event = "created" if old is None else "updated"
             trace.add(event, self.path, key, document.expiry * SECOND or None)

@@ -10,7 +10,7 @@ import msgspec
 
 from evsim.clock import SECOND, Appointment, Clock, Rank
 from evsim.recording import Cause
-from evsim.recording.large_dict import large_dict
+from evsim.recording.compact import large_dict, shared_int
 
 RESOLUTION_S = 7
 _SCAN_NS = RESOLUTION_S * SECOND
@@ -40,6 +40,7 @@ class Timer(msgspec.Struct, gc=False):
 
 
 class Slot(msgspec.Struct, gc=False):
+    second: int
     alarms: list[Timer]
     roots: dict[int, int]  # By partition, how many alarms it has had.
 
@@ -74,16 +75,23 @@ class Timers:
 
         slot = self.slots.get(slot_s)
         if slot is None:
-            slot = self.slots[slot_s] = Slot([], {})
+            slot = self.slots[slot_s] = Slot(slot_s, [], {})
             heappush(self._slot_heap, slot_s)
             if self._slot_heap[0] == slot_s:
                 self._arm()
         number = slot.roots.get(partition, 0)
-        slot.roots[partition] = number + 1
+        slot.roots[partition] = shared_int(number + 1)
         if not number:
             self.roots += 1
         timer = Timer(
-            identity, context, due_s, slot_s, partition, number, cause.key, cause.keyspace
+            identity,
+            context,
+            shared_int(due_s),
+            slot.second,
+            partition,
+            number,
+            cause.key,
+            cause.keyspace,
         )
         slot.alarms.append(timer)
         self.alarms += 1

@@ -2,6 +2,7 @@
 
 import json
 from collections import deque
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +46,7 @@ class Worker:
         self._events: list[Any] = []
         self._size = self.engine.batch_size
         self._retired = 0
+        self._sources: Mapping[str, Any] = {}  # Where a timer's own document is.
         self._to_trace: deque[int] = deque()  # Places in the batch.
 
     @property
@@ -163,6 +165,7 @@ class Worker:
         events = dispatcher.events[start : start + size]
         if dispatcher.firing:
             source = self.deployment.prefetch_from if self.reads_back else None
+            self._sources = source.documents if source else {}
             self._open(TIMERS, events, batches.pack_timers(events, source))
         else:
             self._open(CHANGES, events, batches.pack_changes(events, self.deployment.keyspaces))
@@ -191,12 +194,19 @@ class Worker:
             field, field, field, field, field, field
         ):
             place = ord(call)
-            # Anything but a plain write might see that earlier timers of the batch have fired.
-            if firing and operation != protocol.SET and place > self._retired + 1:
-                self._retire(place - 1)
             if to_trace and to_trace[0] <= place:
                 self._announce(place)
-            trace.cause = events[place - 1]
+            trace.cause = event = events[place - 1]
+            if operation != protocol.SET:
+                # Anything else might see that earlier timers of the batch have fired.
+                if firing and place > self._retired + 1:
+                    self._retire(place - 1)
+            elif key == event.key:
+                # A plain copy shares its text with the original, which halves its memory.
+                key = event.key
+                original = self._sources.get(key) if firing else event
+                if original is not None and value == original.body:
+                    value = original.body
             reply = table[operation](target, key, options, value)
         return reply
 

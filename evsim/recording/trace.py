@@ -7,7 +7,7 @@ import msgspec
 
 from evsim import limits
 from evsim.clock import Clock
-from evsim.recording.large_dict import large_dict
+from evsim.recording.compact import large_dict
 
 # A number is an expiry in nanoseconds. A pair is a timer's identity, and the second it is due.
 Detail = str | int | tuple[str, int] | None

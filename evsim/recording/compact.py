@@ -1,6 +1,10 @@
-"""A dict for millions of keys."""
+"""Ways to hold millions of small things."""
 
+from functools import lru_cache
 from typing import Any
+
+# One object for a number that many records hold, such as an expiry. Each would take 32 bytes.
+shared_int = lru_cache(maxsize=1024)(int)
 
 
 def large_dict() -> dict[str, Any]:
