@@ -3,12 +3,15 @@
 const uncurry = (method) => Function.prototype.call.bind(method);
 const { apply, construct, defineProperty } = Reflect;
 const { parse, stringify: toJson } = JSON;
-const { keys: keysOf, create: createObject } = Object;
+const root = globalThis;
+const { keys: keysOf, create: createObject, setPrototypeOf } = Object;
 const { isArray } = Array;
 const { floor, imul } = Math;
 const { fromCharCode } = String;
 const { Error, TypeError, RangeError, Uint8Array, Uint16Array } = globalThis;
 const { charCodeAt } = String.prototype;
+// As a getter, it would run a handler's code half way through a record.
+defineProperty(String.prototype, "charCodeAt", { configurable: false });
 const indexOf = uncurry(String.prototype.indexOf);
 const slice = uncurry(String.prototype.slice);
 const header = new Int32Array(buffer, 0, HEADER_BYTES / 4);
@@ -55,33 +58,44 @@ function post(operation, target, key, options, value) {
   header[POSTED] = put(put(put(put(at + 2, target), key), options), value);
 }
 
+// The last piece is left for the next ring, which may want its answer.
 function postInPieces(record) {
   const piece = CAPACITY - 1;
   let start = 0;
-  for (; record.length - start > piece; start += piece) {
-    put(0, slice(record, start, start + piece));
-    header[POSTED_PART] = 1;
-    header[POSTED] = piece;
-    ring();
+  try {
+    for (let part = 1; record.length - start > piece; start += piece) {
+      header[POSTED] = put(0, slice(record, start, start + piece)) - 1;
+      header[POSTED_PART] = part++;
+      ring();
+    }
+  } finally {
+    // Any call can overflow the stack, and the handler may catch that and go on.
+    header[POSTED] = header[POSTED_PART] = 0;
   }
-  const end = put(0, slice(record, start));
-  header[POSTED_PART] = 0;
-  header[POSTED] = end;
+  header[POSTED] = put(0, slice(record, start));
+  header[POSTED_PART] = -1;
 }
 
 // There is no TextDecoder, and spelling the arguments out is twice as fast as spreading them.
 const thirtyTwoAt = Function(
   "fromCharCode",
   "inbox",
-  `return (at) => fromCharCode(${Array.from({ length: 32 }, (_, i) => `inbox[at + ${i}]`)})`,
+  `"use strict";
+  return (at) => fromCharCode(${Array.from({ length: 32 }, (_, i) => `inbox[at + ${i}]`)})`,
 )(fromCharCode, new Uint16Array(buffer, HEADER_BYTES + 2 * CAPACITY, CAPACITY));
 
 function receive() {
-  for (let text = ""; ; ring()) {
+  for (let text = ""; ; ) {
     const length = header[SENT];
     let piece = "";
     for (let at = 0; at < length; at += 32) piece += thirtyTwoAt(at);
     text += slice(piece, 0, length);
     if (!header[SENT_PART]) return text;
+    header[SENT_PART] = 2;
+    try {
+      ring();
+    } finally {
+      header[SENT_PART] &= 1;
+    }
   }
 }

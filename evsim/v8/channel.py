@@ -4,9 +4,9 @@ from codecs import utf_16_le_decode, utf_16_le_encode
 
 # Slots of the header, which holds 32-bit integers.
 POSTED = 0  # Characters of whole records in the outbox.
-POSTED_PART = 1  # The outbox holds a piece of a record that is too long for it.
+POSTED_PART = 1  # Which piece, from 1, of a record too long for the outbox; -1 for the last.
 SENT = 2  # Characters in the inbox; -1 tells JavaScript to wait for termination.
-SENT_PART = 3  # More of this message follows.
+SENT_PART = 3  # 1 if more of this message follows; 2 while JavaScript rings for it.
 RUNNING = 4  # The place in its batch, from 1, of the call in progress.
 FINISHED = 5  # Set when JavaScript wants another batch: 1 + the calls it made of the last.
 STOP = 6  # Begin no more calls.
@@ -37,9 +37,12 @@ class Channel:
             return []
         header[POSTED] = 0
         raw: bytes | memoryview = self._outbox[: 2 * length]
-        if header[POSTED_PART] or self._pieces:
+        if part := header[POSTED_PART]:
+            header[POSTED_PART] = 0
+            if part == 1:  # A stack overflow may have cut the last long record short.
+                self._pieces.clear()
             self._pieces.append(bytes(raw))
-            if header[POSTED_PART]:
+            if part > 0:
                 return []
             raw = b"".join(self._pieces)
             self._pieces.clear()
@@ -50,12 +53,20 @@ class Channel:
         size = len(raw)
         if size > _BOX_BYTES:
             self.unsent = memoryview(raw)
-            self.send_more()
+            self._send_piece()
         else:
             self._inbox[:size] = raw
             self.header[SENT] = size >> 1
 
-    def send_more(self) -> None:
+    def continues(self) -> bool:
+        """Send the next piece if that is what this ring is for. If not, nobody is reading."""
+        if self.header[SENT_PART] == 2:
+            self._send_piece()
+            return True
+        self.unsent, self.header[SENT_PART] = None, 0
+        return False
+
+    def _send_piece(self) -> None:
         assert self.unsent is not None
         piece, rest = self.unsent[:_BOX_BYTES], self.unsent[_BOX_BYTES:]
         self._inbox[: len(piece)] = piece

@@ -41,7 +41,7 @@ function spend(bytes) {
 for (const name of Object.getOwnPropertyNames(globalThis)) {
   if (!/^(\w+\d(Clamped)?Array|(Shared)?ArrayBuffer)$/.test(name)) continue;
   const Original = globalThis[name];
-  const guarded = new globalThis.Proxy(Original, {
+  const guarded = new Proxy(Original, {
     __proto__: null,
     construct(_, given, target) {
       const size = typeof given[0] === "object" ? given[0]?.length : given[0];
@@ -51,6 +51,27 @@ for (const name of Object.getOwnPropertyNames(globalThis)) {
   });
   hide(globalThis, name, guarded);
   hide(Original.prototype, "constructor", guarded);
+}
+
+// Python found no way to a promise in the code's text, so nothing will watch over promise jobs.
+if (!config.makesPromises) {
+  const generator = Object.getPrototypeOf(function* () {});
+  for (const [owner, name] of [
+    [root, "Promise"],
+    [root, "AsyncDisposableStack"],
+    [root, "eval"],
+    [root, "Function"],
+    [Array, "fromAsync"],
+    [Function.prototype, "constructor"],
+    [generator, "constructor"],
+  ]) {
+    const standIn = function () {
+      throw new Error(`evsim needs to see the name ${name} in the code. Write it out in full.`);
+    };
+    standIn.prototype = owner[name].prototype;
+    standIn.resolve = standIn.reject = standIn;
+    hide(owner, name, standIn);
+  }
 }
 
 delete Atomics.waitAsync;

@@ -107,9 +107,7 @@ class Sandbox:
     def _ring(self) -> None:
         self._in_ring = self.rings = self.rings + 1
         try:
-            if self.channel.unsent is not None:
-                self.channel.send_more()
-            elif self._on_ring is not None:
+            if (self.channel.unsent is None or not self.channel.continues()) and self._on_ring:
                 self._on_ring()
         except BaseException as error:
             self.channel.header[SENT] = -1
@@ -123,6 +121,7 @@ class Sandbox:
         self.rings = 0
         self._on_ring, isolate.on_ring = on_ring, self._ring
         self.watchdog.forget_call()
+        first_call = self.channel.header[CALLS]
         try:
             task = start()
             try:
@@ -138,6 +137,8 @@ class Sandbox:
             # An idle isolate must not keep its simulation alive.
             self._on_ring = None
             isolate.on_ring = self._park if isolate.stuck else None
+        if self.watchdog.strikes:
+            self.watchdog.forgive(self.channel.header[CALLS] - first_call)
         if (result.kind >= Kind.THROWN or self._makes_promises) and isolate.is_out_of_memory():
             self.watchdog.strike()
             raise OutOfMemory
@@ -183,9 +184,9 @@ class Sandbox:
                 # Let no other call begin, then make sure that this one has not just ended.
                 header[STOP] = 1
                 if header[RUNNING] and header[CALLS] == call:
-                    budget_s = watchdog.budget_s
+                    reason = watchdog.describe()
                     watchdog.strike()
-                    raise Timeout(f"it was still running after {budget_s:.3g} real seconds")
+                    raise Timeout(reason)
             if owner.stopping:
                 header[STOP] = 1
                 give_up_s = give_up_s or real_time_s() + _GRACE_S

@@ -5,7 +5,7 @@ import time
 from evsim import limits
 
 _SHORTEST_BUDGET_S = 0.005
-_CALLS_TO_FORGIVE = 100
+_CALLS_TO_FORGIVE = 500
 
 
 def real_time_s() -> float:
@@ -22,9 +22,9 @@ class Watchdog:
     def __init__(self, limit_s: float = limits.HANDLER_REAL_S) -> None:
         self.limit_s = self.budget_s = limit_s
         self.poll_s = min(0.05, limit_s / 4)
-        self._strikes = 0
+        self.strikes = 0
         self._slowest_healthy_s = 0.0
-        self._calls_since_strike = 0
+        self._healthy_calls = 0
         self._last_look = (0, 0, 0.0, 0.0)
         self._call_real_s = self._call_processor_s = 0.0
 
@@ -33,7 +33,7 @@ class Watchdog:
         last_call, last_ring, last_real_s, last_processor_s = self._last_look
         self._last_look = _, _, real_s, processor_s = call, ring, real_time_s(), time.process_time()
         if not call or call != last_call:
-            self._note_healthy(abs(call - last_call) if call and last_call else 0)
+            self._note_healthy()
         elif not ring or ring != last_ring:  # One long query is evsim's slowness, not the code's.
             self._call_real_s += min(real_s - last_real_s, 1.0)  # The machine may have slept.
             self._call_processor_s += processor_s - last_processor_s
@@ -47,22 +47,33 @@ class Watchdog:
         """The next call is another isolate's, whose numbers may be the same."""
         self._last_look = (0, 0, 0.0, 0.0)
 
+    def describe(self) -> str:
+        reason = f"it was still running after {self.budget_s:.3g} real seconds"
+        if self.budget_s == self.limit_s:
+            return reason
+        return f"{reason}, all that is allowed after earlier runaways. A pause restores the limit."
+
     def strike(self) -> None:
         self._call_real_s = self._call_processor_s = 0.0
-        self._calls_since_strike = 0
-        self._set_budget(self._strikes + 1)
+        self._healthy_calls = 0
+        self.strikes += 1
+        self._set_budget()
 
-    def _note_healthy(self, calls: int) -> None:
+    def forgive(self, healthy_calls: int) -> None:
+        halvings, self._healthy_calls = divmod(
+            self._healthy_calls + max(healthy_calls, 0), _CALLS_TO_FORGIVE
+        )
+        self.strikes >>= halvings
+        self._set_budget()
+
+    def _note_healthy(self) -> None:
         self._slowest_healthy_s = max(self._slowest_healthy_s, self._call_processor_s)
         self._call_real_s = self._call_processor_s = 0.0
-        self._calls_since_strike += calls
-        if self._strikes:
-            forgiven, self._calls_since_strike = divmod(self._calls_since_strike, _CALLS_TO_FORGIVE)
-            self._set_budget(max(self._strikes - forgiven, 0))
+        self._set_budget()
 
-    def _set_budget(self, strikes: int) -> None:
-        self._strikes = min(strikes, 6)
-        shortened_s = self.limit_s / 6**self._strikes
+    def _set_budget(self) -> None:
+        # Falling slowly spares a slow call after a few runaways, and still has a small sum.
+        shortened_s = self.limit_s / (4 * self.strikes or 1)
         floor_s = max(_SHORTEST_BUDGET_S, 4 * self._slowest_healthy_s)
         self.budget_s = min(self.limit_s, max(shortened_s, floor_s))
         self.poll_s = min(0.05, self.budget_s / 4)

@@ -27,9 +27,8 @@ _ENCODINGS: dict[str, Callable[[str], str]] = {
 }
 
 
-def encode(_target: str, _key: str, _options: str, packed: str) -> str:
-    request = json.loads(packed)
+def encode(name: str, _key: str, _options: str, packed: str) -> str:
     try:
-        return json.dumps(_ENCODINGS[request["name"]](request["value"]))
+        return json.dumps(_ENCODINGS[name](json.loads(packed)))
     except ValueError:
         return throw("EventingError", "Invalid input")

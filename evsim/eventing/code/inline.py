@@ -5,8 +5,8 @@ import re
 from typing import NamedTuple
 
 from evsim.data.keyspace import Keyspace
-from evsim.errors import CompilationError, QueryError
-from evsim.eventing.code.masking import blank_comments, line_and_column
+from evsim.errors import QueryError
+from evsim.eventing.code.masking import blank_comments
 
 _KEYWORD = re.compile(
     r"(?:advise|alter|build|create|drop|execute|explain|from|grant|infer|insert|merge|prepare"
@@ -19,7 +19,8 @@ class Rejected(NamedTuple):
     """Text that looked like a statement and is not one. If V8 stumbles on it, this is why."""
 
     lines: range
-    error: CompilationError
+    offset: int
+    description: str
 
 
 class Transpiled(NamedTuple):
@@ -47,10 +48,9 @@ def transpile(code: str, masked: str) -> Transpiled:
         try:
             found = sqlpp.inspect(statement)
         except QueryError as error:
-            where = line_and_column(code, start + (error.position or 0))
-            explained = CompilationError(f"SQL++ error: {error.description}", *where)
             if not re.match(r"[\w$.]", masked[start - 1 : start]):
-                rejected.append(Rejected(range(line, line + breaks + 1), explained))
+                lines, offset = range(line, line + breaks + 1), start + (error.position or 0)
+                rejected.append(Rejected(lines, offset, error.description))
         else:
             captured = ", ".join(f"'${name}':{name}" for name in found.parameters)
             call = f"couchbase.n1qlQuery({json.dumps(statement)}, {{{captured}}});"

@@ -6,7 +6,7 @@ from functools import cached_property
 from evsim.errors import CompilationError
 from evsim.eventing.bindings import Constant
 from evsim.eventing.code.inline import transpile
-from evsim.eventing.code.masking import mask
+from evsim.eventing.code.masking import line_and_column, mask
 from evsim.eventing.code.structure import Structure, check_structure
 from evsim.eventing.code.syntax import Syntax
 from evsim.eventing.definition import Definition
@@ -63,7 +63,7 @@ class Program:
 
     def source_line(self, line: int | None) -> str:
         lines = self.transpiled.code.split("\n")
-        return lines[line - 1].strip() if line and line <= len(lines) else ""
+        return lines[line - 1].strip() if line and 0 < line <= len(lines) else ""
 
     def line_in(self, stack: str) -> int | None:
         """The innermost line of the user's code in a V8 stack trace."""
@@ -81,11 +81,14 @@ class Program:
             message = "SyntaxError: Unexpected end of input. A bracket or comment is left open."
             return CompilationError(message, len(lines), len(lines[-1]) + 1)
         if line < 1:
+            if "Maximum call stack" in parsed[2]:  # V8's parser does not say where it gave up.
+                return CompilationError("The code is nested too deeply for V8. Flatten it.")
             return CompilationError(f"{parsed[2]} (in handler_headers)")
         if parsed[2].startswith("SyntaxError"):
             for rejected in self.transpiled.rejected:
                 if line in rejected.lines:
-                    return rejected.error
+                    where = line_and_column(self.code, rejected.offset)
+                    return CompilationError(f"SQL++ error: {rejected.description}", *where)
         column = None if parsed[3] is None else min(len(parsed[3]), len(lines[line - 1])) + 1
         message = f"{self.explain(parsed[2])}\n    {lines[line - 1].strip():.200}"
         return CompilationError(message, line, column)
@@ -99,14 +102,20 @@ class Program:
             return f"{message}. A server's V8 has none of the additions of Node or a browser."
         if undefined[1] in self.definition.bindings:
             return f"{message}. The server runs top-level code once with no bindings."
-        mend = f" The code seems to need these bindings: {self.needs}." if self.needs else ""
-        return f"{message}. Declare it, or bind it.{mend}"
+        kind = self._free_names.get(undefined[1])
+        mend = {None: "Declare it.", "Constant": "Declare it, or bind it."}.get(kind, "Bind it.")
+        needs = f" The code seems to need these bindings: {self.needs}." if kind else ""
+        return f"{message}. {mend}{needs}"
+
+    @cached_property
+    def _free_names(self) -> dict[str, str]:
+        return self.syntax.free_names()
 
     @cached_property
     def needs(self) -> str:
         """The aliases that the code seems to use and lacks, or ""."""
         return ", ".join(
             f"{name} (evsim.{kind})"
-            for name, kind in self.syntax.free_names().items()
+            for name, kind in self._free_names.items()
             if name not in self.definition.bindings and not _BROWSER_AND_NODE.fullmatch(name)
         )

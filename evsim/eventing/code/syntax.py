@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 
 import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser
@@ -22,7 +22,9 @@ _STANDARD_CLASS = re.compile(
     r"|(Weak)?(Map|Set)|(Aggregate|Eval|Range|Reference|Syntax|Type|URI)?Error"
     r"|(Big)?(Uint|Int|Float)\d+(Clamped)?Array|(Shared)?Array(Buffer)?"
 )
+_THROWS_AN_ERROR = re.compile(rb"throw\s+(new\s+)?(Type|Range)?Error\(")
 _MEMBER = ("member_expression", "subscript_expression")
+_CALLS = ("call_expression", "new_expression")
 _CHANGES = {
     "assignment_expression": "left",
     "augmented_assignment_expression": "left",
@@ -38,7 +40,11 @@ _DECLARES = {
     "catch_clause": "parameter",
     "for_in_statement": "left",
 }
-_WAYS_TO_GLOBALS = {"this", "globalThis", "eval", "Function", "prototype", "__proto__"}
+_WAYS_TO_STATE = {
+    *("this", "globalThis", "eval", "Function", "cache"),
+    *("prototype", "__proto__", "constructor", "getPrototypeOf", "defineProperty", "Reflect"),
+}
+_PLAIN_VALUES = ("undefined", "NaN", "Infinity", "arguments")
 _WAYS_TO_PROMISES = {
     *("async", "import", "Promise", "fromAsync", "AsyncDisposableStack"),
     *("eval", "Function", "constructor", "globalThis"),
@@ -83,87 +89,106 @@ class Syntax:
     def of_type(self, *types: str) -> list[Node]:
         return [node for node in self.nodes if node.type in types]
 
+    @cached_property
+    def _parents(self) -> dict[int, Node]:
+        """`Node.parent` searches down from the root, which deep code makes slow."""
+        return {child.id: node for node in self.nodes for child in node.children}
+
+    def _is_unclear(self) -> bool:
+        """tree-sitter could not read it all, or a name is spelled with escapes."""
+        names = self.of_type("identifier", "property_identifier")
+        return self.root.has_error or any("\\" in text_of(name) for name in names)
+
     def makes_promises(self) -> bool:
-        return not self._words.isdisjoint(_WAYS_TO_PROMISES)
+        return self._is_unclear() or not self._words.isdisjoint(_WAYS_TO_PROMISES)
 
     def may_keep_state(self, functions: Iterable[str]) -> bool:
         """Whether one call might leave anything behind for the next. In doubt, yes."""
-        if not self._words.isdisjoint({*_WAYS_TO_GLOBALS, "cache"}):
+        if self._is_unclear() or not self._words.isdisjoint(_WAYS_TO_STATE):
             return True
-        for changed in self.changed():
-            if is_built_in(text_of(changed)):
-                return True
-        names = set(functions)
-        uses = (node for node in self.of_type("identifier") if text_of(node) in names)
-        return not all(map(_is_harmless_use, uses))
-
-    def changed(self) -> Iterator[Node]:
-        """The names that are assigned to, or whose members are."""
+        own, declared = set(functions), self._declared()
         for node in self.of_type(*_CHANGES):
             target = node.child_by_field_name(_CHANGES[node.type])
-            while target is not None and target.type in _MEMBER:
-                target = target.child_by_field_name("object")
-            if target is not None:
-                yield target
+            if target and target.type == "identifier" and text_of(target) not in declared:
+                return True
+        for node in self.of_type("identifier"):
+            name = text_of(node)
+            if name in own:
+                if not self._is_only_called(node):
+                    return True
+            elif is_built_in(name) and name not in _PLAIN_VALUES and not self._is_only_read(node):
+                return True
+        return False
+
+    def _is_only_called(self, name: Node) -> bool:
+        """A top-level function is declared, called, or made a timer's callback."""
+        use = self._parents[name.id].type
+        return use in ("function_declaration", *_CALLS) or self._callee(name).endswith(
+            ("createTimer", "cancelTimer")
+        )
+
+    def _is_only_read(self, node: Node) -> bool:
+        """A built-in, or a member of one, is called or computed with, and never kept or changed."""
+        while (parent := self._parents[node.id]).type in _MEMBER and parent.child(0) == node:
+            node = parent
+        if parent.type == "binary_expression":
+            return text_of(parent.child_by_field_name("operator")) not in ("||", "&&", "??")
+        return parent.type in _CALLS
 
     def with_throws_marked(self) -> str:
         """The code, with each `throw` that might carry no stack made to note its line."""
         parts, copied = [], 0
         for statement in self.of_type("throw_statement"):
             keyword = statement.children[0]
-            if not re.match(r"throw\s+(new\s+)?(Type|Range)?Error\(", text_of(statement)):
+            if not _THROWS_AN_ERROR.match(self._source, keyword.start_byte):
                 marker = f" {THROW_MARKER}({line_of(keyword)}),".encode()
                 parts += [self._source[copied : keyword.end_byte], marker]
                 copied = keyword.end_byte
         return b"".join([*parts, self._source[copied:]]).decode()
 
-    def free_names(self) -> dict[str, str]:
-        """Names that nothing declares, each with the kind of binding that its use suggests."""
+    def _declared(self) -> set[str]:
         declaring = self.of_type("formal_parameters") + [
             part
             for node in self.of_type(*_DECLARES)
             if (part := node.child_by_field_name(_DECLARES[node.type]))
         ]
-        declared = {text_of(n) for part in declaring for n in walk(part) if not n.child_count}
+        return {text_of(n) for part in declaring for n in walk(part) if not n.child_count}
+
+    def free_names(self) -> dict[str, str]:
+        """Names that nothing declares, each with the kind of binding that its use suggests."""
+        declared = self._declared()
         kinds: dict[str, str] = {}
         ranks = ("Constant", "function", "Read", "ReadWrite", "Url")
         for node in self.of_type("identifier"):
             name = text_of(node)
             if name not in declared and not is_built_in(name):
-                kinds[name] = max(kinds.get(name, ranks[0]), _suggested(node), key=ranks.index)
+                kinds[name] = max(kinds.get(name, ranks[0]), self._suggested(node), key=ranks.index)
         return {name: kind for name, kind in kinds.items() if kind != "function"}
 
+    def _callee(self, argument: Node) -> str:
+        arguments = self._parents[argument.id]
+        call = self._parents.get(arguments.id) if arguments.type == "arguments" else None
+        callee = call and call.child_by_field_name("function")
+        # The text of a long chain of calls is of no interest, and slow to take for each link.
+        return text_of(callee) if callee and callee.end_byte - callee.start_byte < 64 else ""
 
-def _callee(argument: Node) -> str:
-    arguments = argument.parent
-    if arguments is None or arguments.type != "arguments" or arguments.parent is None:
-        return ""
-    return text_of(arguments.parent.child_by_field_name("function"))
-
-
-def _is_harmless_use(name: Node) -> bool:
-    """A top-level function is declared, called, or made a timer's callback."""
-    return name.parent is not None and (
-        name.parent.type in ("function_declaration", "call_expression", "new_expression")
-        or _callee(name).endswith(("createTimer", "cancelTimer"))
-    )
-
-
-def _suggested(name: Node) -> str:
-    parent, callee = name.parent, _callee(name)
-    if parent is None or parent.type in ("call_expression", "new_expression"):
-        return "function"
-    position = parent.named_children.index(name)
-    if callee.endswith("curl") and position == 1:
-        return "Url"
-    if callee.endswith("Timer") and position == 0:
-        return "function"
-    if re.fullmatch(r"couchbase\.(get|lookupIn|bindingDetails)", callee) and position == 0:
-        return "Read"
-    writes = "insert|upsert|replace|delete|touch|increment|decrement|mutateIn"
-    if re.fullmatch(rf"couchbase\.({writes})", callee) and position == 0:
-        return "ReadWrite"
-    if parent.type == "subscript_expression" and position == 0 and (use := parent.parent):
-        changes = use.type in _CHANGES or text_of(use.children[0]) == "delete"
-        return "ReadWrite" if changes and use.named_children[0] == parent else "Read"
-    return "Constant"
+    def _suggested(self, name: Node) -> str:
+        parent, callee = self._parents[name.id], self._callee(name)
+        if parent.type in _CALLS:
+            return "function"
+        if callee.endswith("curl") and parent.named_children[1:2] == [name]:
+            return "Url"
+        if parent.named_child(0) != name:
+            return "Constant"
+        if callee.endswith("Timer"):
+            return "function"
+        if re.fullmatch(r"couchbase\.(get|lookupIn|bindingDetails)", callee):
+            return "Read"
+        writes = "insert|upsert|replace|delete|touch|increment|decrement|mutateIn"
+        if re.fullmatch(rf"couchbase\.({writes})", callee):
+            return "ReadWrite"
+        if parent.type == "subscript_expression":
+            use = self._parents[parent.id]
+            changes = use.type in _CHANGES or use.children[0].type == "delete"
+            return "ReadWrite" if changes and use.named_child(0) == parent else "Read"
+        return "Constant"

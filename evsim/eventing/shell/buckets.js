@@ -16,12 +16,12 @@ let prefetchedKey;
 let prefetched;
 
 // A hit returns the same object as the first read did, so the cache has to live on this side.
-const cache = new Map();
+const cache = createObject(null);
 let cachedBytes = 0;
 
 function evict(entryKey) {
-  cachedBytes -= cache.get(entryKey)?.bytes ?? 0;
-  cache.delete(entryKey);
+  cachedBytes -= cache[entryKey]?.bytes ?? 0;
+  delete cache[entryKey];
 }
 
 function evictDocument(path, key) {
@@ -31,7 +31,7 @@ function evictDocument(path, key) {
 function throughCache(path, key, read) {
   const entryKey = `${path}/${key}`;
   const isFresh = (entry) => nowMs() - entry.storedMs < config.cacheAgeMs;
-  const entry = cache.get(entryKey);
+  const entry = cache[entryKey];
   if (entry) {
     if (isFresh(entry)) return entry.result;
     post(LOG, "", "", "", `"cache expired item: " ${config.cacheAgeMs}`);
@@ -42,9 +42,9 @@ function throughCache(path, key, read) {
   if (!result.success) return result;
   if (cachedBytes + result.res_size > config.cacheBytes) {
     post(COUNT, "bucket_cache_overflow_count", "", "", "");
-    cache.forEach((other, otherKey) => (!isFresh(other) || random() < 3 / 8) && evict(otherKey));
+    for (const other in cache) if (!isFresh(cache[other]) || random() < 3 / 8) evict(other);
   }
-  cache.set(entryKey, { result, bytes: result.res_size, storedMs: nowMs() });
+  cache[entryKey] = { result, bytes: result.res_size, storedMs: nowMs() };
   cachedBytes += result.res_size;
   return result;
 }
@@ -127,10 +127,4 @@ function mapAccessors({ path, writable, wildcard, isSource }) {
       }
     },
   };
-}
-
-for (const binding of config.buckets) {
-  const alias = new Proxy({}, mapAccessors(binding));
-  bucketBindings.set(alias, binding);
-  hide(globalThis, binding.alias, alias);
 }

@@ -30,7 +30,7 @@ function report(thrown) {
 
 function deliverChange(batch, at) {
   const expiration = batch[at + 4];
-  const unusual = batch[at + 6];
+  const unusual = batch[at + 6] ? bare(batch[at + 6]) : NOTHING;
   const { 0: bucket_name, 1: scope_name, 2: collection_name } = unusual.keyspace ?? config.source;
   const meta = {
     id: batch[at],
@@ -55,10 +55,9 @@ function fireTimer(batch, at) {
   if (typeof callback !== "function") return post(CALLBACK_MISSING, name, "", "", "");
   prefetchedKey = batch[at + 2];
   prefetched = batch[at + 3];
-  apply(callback, callback, [batch[at + 1][0]]);
+  apply(callback, callback, batch[at + 1].length ? batch[at + 1] : [undefined]);
 }
 
-const root = globalThis;
 const KINDS = [
   [deliverChange, CHANGE_FIELDS],
   [fireTimer, TIMER_FIELDS],
@@ -98,3 +97,16 @@ function run() {
   }
   return "";
 }
+
+// Last of all, since an alias may take the name of any global that the shell is built from.
+const aliases = config.buckets.map((binding) => {
+  const alias = new Proxy({}, mapAccessors(binding));
+  bucketBindings.set(alias, binding);
+  return [binding.alias, alias];
+});
+for (const name of config.urls) {
+  const alias = {};
+  urlBindings.set(alias, name);
+  aliases.push([name, alias]);
+}
+for (const [name, alias] of aliases) hide(root, name, alias);

@@ -2,7 +2,7 @@
 const { isError, captureStackTrace } = Error;
 const { fromBase64 } = Uint8Array;
 const toBase64 = uncurry(Uint8Array.prototype.toBase64);
-const { Map, Proxy, ArrayBuffer } = globalThis;
+const { ArrayBuffer } = globalThis;
 const { iterator: ITERATOR } = Symbol;
 const couchbase = {};
 
@@ -41,12 +41,14 @@ function ask(operation, target, key, options, value) {
   post(operation, target, key, options, value);
   ring();
   const reply = receive();
-  if (reply[0] !== "!") return reply;
+  if (reply === "" || reply[0] !== "!") return reply;
   const error = parse(slice(reply, 1));
   throw new errorClasses[error[0]](error[1]);
 }
 
-const askJson = (operation, request) => parse(ask(operation, "", "", "", stringify(request)));
+// For what the shell itself builds: no toJSON or getter that a handler adds to a prototype sees it.
+const bare = (object) => setPrototypeOf(object, null);
+const NOTHING = bare({});
 
 // The server counts every exception from an accessor or a query, caught or not.
 function counted(counter, error) {

@@ -1,43 +1,43 @@
 // curl(). Python builds the request and finds its endpoint.
 const urlBindings = new WeakMap();
 const urlAliasOf = WeakMap.prototype.get.bind(urlBindings);
-for (const alias of config.urls) {
-  const binding = {};
-  urlBindings.set(binding, alias);
-  hide(globalThis, alias, binding);
-}
 
 // An object crosses as [name, text] pairs, in its own order.
-const pairsOf = (object) =>
-  keysOf(object).map((name) => {
-    const value = object[name];
-    return [name, typeof value === "string" ? value : textOf(value)];
-  });
+function pairsOf(object) {
+  const pairs = bare(keysOf(object));
+  for (let i = 0; i < pairs.length; i++) {
+    const value = object[pairs[i]];
+    pairs[i] = bare([pairs[i], typeof value === "string" ? value : textOf(value)]);
+  }
+  return pairs;
+}
 
 function packCurlBody(body, encoding) {
   if (body === undefined || body === null) return null;
-  if (typeof body === "string") return { kind: "String", text: body };
-  if (isBuffer(body)) return { kind: "ArrayBuffer", text: base64Of(body) };
-  return { kind: "Object", text: textOf(body), pairs: encoding === "FORM" ? pairsOf(body) : [] };
+  if (typeof body === "string") return bare({ kind: "String", text: body });
+  if (isBuffer(body)) return bare({ kind: "ArrayBuffer", text: base64Of(body) });
+  const pairs = encoding === "FORM" ? pairsOf(body) : undefined;
+  return bare({ kind: "Object", text: textOf(body), pairs });
 }
 
-publish("curl", function curl(method, binding, request = {}) {
+publish("curl", function curl(method, binding, request = NOTHING) {
   const alias = urlAliasOf(binding);
   if (alias === undefined) throw new CurlError("The second argument must be a URL binding");
   if (!isObject(request)) throw new CurlError("The third argument must be an object");
   const { path, params, headers, body, encoding, redirect, timeout, url_encode_version } = request;
-  const response = askJson(CURL, {
+  const call = bare({
     method,
     alias,
     path,
     params: isObject(params) ? pairsOf(params) : params,
-    headers,
+    headers: isObject(headers) && !isArray(headers) ? bare({ ...headers }) : headers,
     body: packCurlBody(body, encoding),
     encoding,
     redirect,
     timeout,
     url_encode_version,
   });
+  const response = bare(parse(ask(CURL, "", "", "", stringify(call))));
   const received = response.binary ? bufferOf(response.body) : response.body;
   return { status: response.status, headers: response.headers, body: received };
 });

@@ -1,5 +1,5 @@
 // crc64 and the base64 family. Python does the arithmetic.
-const encode = (name, value) => askJson(ENCODE, { name, value });
+const encode = (name, value) => parse(ask(ENCODE, name, "", "", stringify(value)));
 
 function checksum(value, quoteStrings) {
   if (isBuffer(value)) return encode("crc64_bytes", base64Of(value));

@@ -8,7 +8,7 @@ function packParameters(parameters) {
     const what = positional ? `at index ${name} for positional` : "for named";
     checkStorable(parameters[name], N1QLError, `${what} parameters:`);
   }
-  return stringify(parameters);
+  return textOf(parameters);
 }
 
 function checkQueryOptions(options) {

@@ -32,7 +32,7 @@ function packSpecs(specs, mutating) {
     if (!isObject(spec)) {
       throw new TypeError(`${mutating ? "Array" : "array"} elements should be an object`);
     }
-    const { spec_type: type, path, value, options = {} } = spec;
+    const { spec_type: type, path, value, options = NOTHING } = spec;
     if (typeof type !== "number" || typeof path !== "string") {
       throw new TypeError("field not provided");
     }
