@@ -1,5 +1,7 @@
 """Specs for `lookup_in` and `mutate_in`, under the Couchbase SDK's names."""
 
+from numbers import Integral
+
 from evsim.data.subdocument import Spec
 from evsim.data.values import encode_json
 from evsim.errors import DeltaInvalidException, InvalidArgumentException
@@ -80,9 +82,9 @@ def decrement(path: str, delta: int = 1, create_parents: bool = False, xattr: bo
 
 
 def _positive(delta: int) -> int:
-    if not isinstance(delta, int) or delta < 1:
+    if not isinstance(delta, int | Integral) or delta < 1:
         raise DeltaInvalidException(f"A step is a whole number from 1, not {delta!r}.")
-    return delta
+    return int(delta)
 
 
 def _mutation(

@@ -11,6 +11,7 @@ import typer
 import evsim
 from evsim.cli.terminal import say, without_tracebacks
 from evsim.errors import FileError, InvalidArgumentException
+from evsim.quantities import counted
 
 
 def lab(
@@ -28,11 +29,11 @@ def lab(
     with without_tracebacks():
         target = Path(os.path.expanduser(folder)).absolute()
         copied, kept = copy_course(target)
-        say(f"Copied {copied} file(s) to {target}, and kept {kept} that were there.")
+        say(f"Copied {counted(copied, 'file')} to {target}, and kept {kept} that were there.")
         if copy_only:
             return
         if find_spec("jupyterlab") is None:
-            raise InvalidArgumentException('JupyterLab is missing. Run: pip install jupyterlab')
+            raise InvalidArgumentException("JupyterLab is missing. Run: pip install jupyterlab")
     os.chdir(target)
     import_module("jupyterlab.labapp").main(argv=for_jupyter)
 

@@ -91,6 +91,13 @@ def instant_ns(instant: Instant) -> int:
     return check_in_range(since_epoch // timedelta(microseconds=1) * MICROSECOND)
 
 
+def moment_ns(moment: Instant | Duration, origin_ns: int) -> int:
+    """Read an instant, or a duration counted from an origin."""
+    if isinstance(moment, date) or (isinstance(moment, str) and moment.strip()[4:5] == "-"):
+        return instant_ns(moment)
+    return origin_ns + duration_ns(moment)
+
+
 def check_in_range(time_ns: int) -> int:
     if not 0 <= time_ns <= END_OF_TIME_NS:
         raise InvalidArgumentException(

@@ -57,10 +57,6 @@ def last_function(engine: Engine, sighting: Sighting) -> Function:
     return next(function for function in functions if function.location == sighting.function)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def writer(sighting: Sighting) -> str:
     """Who made the writes that a collection took note of."""
     if sighting.detail == "query":

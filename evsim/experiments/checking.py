@@ -11,14 +11,17 @@ from evsim.eventing.disturbances.hooks import Hooks
 from evsim.experiments.outcome import Difference, Outcome, Tolerance
 from evsim.experiments.replay import replay_line
 from evsim.experiments.report import CALM, Failure, Report
+from evsim.experiments.scenario import (
+    NO_NETWORK,
+    check_signature,
+    is_refusal,
+    seed_list,
+    simulation_options,
+)
+from evsim.quantities import counted
 from evsim.simulation import Simulation
 
 Names = str | Iterable[str]
-
-_NO_NETWORK = (
-    "evsim.check runs a scenario many times, so a pass-through endpoint would repeat real "
-    "requests. Script the endpoint instead, for example with evsim.responders.fixed(...)."
-)
 
 
 def check(
@@ -48,10 +51,9 @@ def check(
     `seeds` is a count or a list. They place the disturbances, and leave `sim.seed` alone.
     `simulation` holds the arguments of each run's `Simulation`. See docs/checking.md.
     """
-    if not callable(scenario) or not (invariant is None or callable(invariant)):
-        raise InvalidArgumentException(
-            "A scenario and an invariant are functions that take a simulation: `def scenario(sim)`."
-        )
+    check_signature("scenario", scenario, parameters)
+    if invariant is not None:
+        check_signature("invariant", invariant)
     names = _names("disturbances", disturbances)
     if not names or not set(names) <= set(DISTURBANCES):
         raise InvalidArgumentException(
@@ -65,8 +67,9 @@ def check(
     )
     caller = sys._getframe(1)
     namespace = {**caller.f_globals, **caller.f_locals}
-    checker = _Check(scenario, parameters, dict(simulation or {}), tolerance, invariant, namespace)
-    return checker.run(names, _seeds(seeds))
+    options = simulation_options(simulation)
+    checker = _Check(scenario, parameters, options, tolerance, invariant, namespace)
+    return checker.run(names, seed_list(seeds))
 
 
 @dataclass
@@ -126,7 +129,7 @@ class _Check:
     def _play(self, sim: Simulation, hooks: Hooks) -> tuple[Outcome, BaseException | None]:
         """What the run left, and how it broke the invariant, if it did."""
         outcome, endpoints = Outcome(self.tolerance), sim._engine.endpoints
-        endpoints.refuses_network = _NO_NETWORK
+        endpoints.refuses_network = NO_NETWORK
         endpoints.on_call = outcome.add_call
         try:
             self.scenario(sim, **self.parameters)
@@ -159,8 +162,8 @@ class _Check:
         for function in functions:
             if rows := function.errors.rows:
                 report.notes.append(
-                    f"{function.location} failed {len(rows):,} call(s) even when calm. The first, "
-                    f"for {rows[0][1]!r}: {rows[0][3]:.200}"
+                    f"{function.location} failed {counted(len(rows), 'call')} even when calm. "
+                    f"The first, for {rows[0][1]!r}: {rows[0][3]:.200}"
                 )
 
     def _check_repeatable(self, calm: Outcome) -> None:
@@ -184,8 +187,7 @@ class _Check:
 
 def _pass_on_if_not_a_failure(raised: BaseException) -> None:
     """`pytest.fail` raises no `Exception`, so it is the others that are listed."""
-    refusal = raised.args == (_NO_NETWORK,)
-    if refusal or isinstance(raised, KeyboardInterrupt | SystemExit | MemoryError):
+    if is_refusal(raised) or isinstance(raised, KeyboardInterrupt | SystemExit | MemoryError):
         raise raised
 
 
@@ -196,12 +198,3 @@ def _names(option: str, names: Names) -> tuple[str, ...]:
     if not all(isinstance(name, str) and name for name in listed):
         raise InvalidArgumentException(f"{option} is a name or a list of names, not {names!r:.80}.")
     return tuple(dict.fromkeys(listed))
-
-
-def _seeds(seeds: int | Iterable[int]) -> list[int]:
-    if isinstance(seeds, int):
-        seeds = range(seeds)
-    listed = list(seeds) if isinstance(seeds, Iterable) else []
-    if not listed or not all(hasattr(seed, "__index__") for seed in listed):
-        raise InvalidArgumentException("seeds is a count of 1 or more, or a list of whole numbers.")
-    return [int(seed) for seed in listed]

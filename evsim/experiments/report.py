@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from evsim.eventing.disturbances import DISTURBANCES
 from evsim.experiments.outcome import ABSENT, Difference, canonical
+from evsim.quantities import counted
 from evsim.simulation import Simulation
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class Report:
     def __repr__(self) -> str:
         lines = ["Check passed." if self.ok else f"Check FAILED under: {', '.join(self.failed)}."]
         for name, runs in self.runs.items():
-            verdict = f"passed {runs} run(s)" if runs else "nothing to disturb"
+            verdict = f"passed {counted(runs, 'run')}" if runs else "nothing to disturb"
             lines.append(f"  {name:<11} {'FAILED' if name in self.failed else verdict}")
         return "\n\n".join(["\n".join(lines), *map(repr, self.failures), *self.notes])
 
@@ -91,7 +92,7 @@ def _describe(difference: Difference) -> str:
     keyspace, key, path, calm, disturbed = difference
     if keyspace == "HTTP":
         call = f"{key} {_shorten(path)}".strip()
-        return f"HTTP {call}: {calm} call(s) when calm, {disturbed} when disturbed"
+        return f"HTTP {call}: {counted(calm, 'call')} when calm, {disturbed} when disturbed"
     place = f"{keyspace} {key!r}" + (f", field {path}" if path else "")
     if isinstance(calm, list) and isinstance(disturbed, list):
         before, after = Counter(map(canonical, calm)), Counter(map(canonical, disturbed))
@@ -99,7 +100,7 @@ def _describe(difference: Difference) -> str:
             return f"{place}: the same items in another order (if that is fine, use unordered=)"
         changes = {"lost": before - after, "gained": after - before}
         return f"{place}: " + "; ".join(
-            f"{verb} {items.total():,} item(s): {_shorten(', '.join(items.elements()))}"
+            f"{verb} {counted(items.total(), 'item')}: {_shorten(', '.join(items.elements()))}"
             for verb, items in changes.items()
             if items
         )

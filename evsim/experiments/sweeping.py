@@ -1,28 +1,29 @@
 """One scenario, run for every combination of its parameters."""
 
-import inspect
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice, product
 from math import prod
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cloudpickle  # type: ignore[import-untyped]
 
 from evsim import limits
 from evsim.errors import InvalidArgumentException, LimitError
+from evsim.experiments.scenario import (
+    NO_NETWORK,
+    check_signature,
+    is_refusal,
+    seed_list,
+    simulation_options,
+)
+from evsim.quantities import whole
 from evsim.simulation import Simulation
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_NO_NETWORK = (
-    "A sweep would repeat real requests in every run, so it refuses a pass-through endpoint. "
-    "Answer with a responder of your own, such as evsim.responders.fixed(200)."
-)
 
 
 class _Run(NamedTuple):
@@ -61,13 +62,12 @@ def sweep(
 
     from evsim.views.frame import Frame
 
-    options = dict(simulation or {})
-    _check(scenario, parameters, options, n_jobs)
+    options, n_jobs = simulation_options(simulation), whole("n_jobs", n_jobs, None)
+    _check(parameters, options, n_jobs)
+    check_signature("scenario", scenario, parameters)
     axes = {name: _values(name, given) for name, given in parameters.items()}
-    seed_list = _values("seeds", range(int(seeds)) if isinstance(seeds, Integral) else seeds)
-    if not all(isinstance(seed, Integral) for seed in seed_list):
-        raise InvalidArgumentException("seeds is a number of seeds, or a list of whole numbers.")
-    if prod(map(len, axes.values())) * len(seed_list) > limits.SWEEP_RUNS:
+    seeds = seed_list(seeds)
+    if prod(map(len, axes.values())) * len(seeds) > limits.SWEEP_RUNS:
         raise LimitError(f"That is over {limits.SWEEP_RUNS:,} runs. Sweep fewer values at a time.")
 
     with _by_value(scenario):
@@ -75,10 +75,10 @@ def sweep(
         packed = [[_packed(f"A value of {name}", v) for v in axes[name]] for name in axes]
     runs = [
         _Run(number, code, dict(zip(axes, chosen, strict=True)), {**options, "seed": seed})
-        for number, (*chosen, seed) in enumerate(product(*packed, seed_list))
+        for number, (chosen, seed) in enumerate(product(product(*packed), seeds))
     ]
     names = [*axes, "seed"]
-    rows = [dict(zip(names, chosen, strict=True)) for chosen in product(*axes.values(), seed_list)]
+    rows = [dict(zip(names, chosen, strict=True)) for chosen in product(*axes.values(), seeds)]
     errors: list[str | None] = [None] * len(rows)
     failed = 0
     with tqdm(total=len(runs), unit="run", disable=not progress) as bar:
@@ -91,28 +91,13 @@ def sweep(
     return frame.assign(error=pd.Series(errors, dtype=object))
 
 
-def _check(
-    scenario: Callable[..., object], names: Iterable[str], options: dict[str, Any], n_jobs: int
-) -> None:
-    if not isinstance(n_jobs, int) or not n_jobs:
+def _check(names: Iterable[str], options: dict[str, Any], n_jobs: int) -> None:
+    if not n_jobs:
         raise InvalidArgumentException("n_jobs is a number of processes, or -1 for every core.")
     if "seed" in options or "seed" in names:
         raise InvalidArgumentException("Give seeds=[...]. A scenario finds its own in sim.seed.")
     if "error" in names:
         raise InvalidArgumentException("error names a column of the result. Rename the parameter.")
-    try:
-        inspect.signature(scenario).bind(None, **dict.fromkeys(names))
-    except TypeError as error:
-        wanted = ", ".join(["sim", *names])
-        raise InvalidArgumentException(
-            f"The scenario must be a function like `def scenario({wanted})`: {error}."
-        ) from None
-    try:
-        Simulation(**options)
-    except TypeError as error:
-        raise InvalidArgumentException(
-            f"simulation= has Simulation's arguments: {error}."
-        ) from None
 
 
 def _values(name: str, given: Any) -> list[Any]:
@@ -173,6 +158,8 @@ def _outcomes(runs: list[_Run], n_jobs: int) -> Iterator[_Outcome]:
                 del pending[outcome.number]
                 yield outcome
         except Exception as error:
+            if is_refusal(error):
+                raise InvalidArgumentException(NO_NETWORK) from None
             if len(batch) > 1:
                 suspects = list(islice(pending.values(), 2 * effective_n_jobs(n_jobs)))
             elif pending.pop(batch[0].number, None):
@@ -185,7 +172,7 @@ def _perform(run: _Run) -> _Outcome:
         scenario = pickle.loads(run.scenario)
         parameters = {name: pickle.loads(value) for name, value in run.parameters.items()}
         with Simulation(**run.simulation) as sim:
-            sim._engine.endpoints.refuses_network = _NO_NETWORK
+            sim._engine.endpoints.refuses_network = NO_NETWORK
             measures = scenario(sim, **parameters)
             if not isinstance(measures, Mapping | None):
                 raise InvalidArgumentException(
@@ -196,6 +183,8 @@ def _perform(run: _Run) -> _Outcome:
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # SystemExit and pytest's failures too.
+        if is_refusal(error):
+            raise
         return _Outcome(run.number, None, f"{type(error).__name__}: {error}")
 
 

@@ -1,6 +1,8 @@
-"""Expiries and maxTTLs as users write them."""
+"""Expiries, maxTTLs, names and settings as users write them."""
 
 from datetime import date, datetime, timedelta
+from numbers import Integral
+from typing import Any
 
 from evsim import limits
 from evsim.clock import SECOND, Clock, Duration, duration_ns, instant_ns
@@ -32,3 +34,17 @@ def expiry_s(expiry: Expiry, clock: Clock) -> int | None:
 
 def max_ttl_s(max_ttl: Duration | None) -> int:
     return -1 if max_ttl == -1 else whole_seconds(max_ttl or 0)
+
+
+def checked_name(name: str) -> str:
+    if not isinstance(name, str):
+        raise InvalidArgumentException(f"A name is text, not {name!r:.80}.")
+    return name
+
+
+def plain_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """With NumPy's integers as Python's, which an export can hold."""
+    return {
+        name: int(value) if isinstance(value, Integral) and not isinstance(value, int) else value
+        for name, value in settings.items()
+    }

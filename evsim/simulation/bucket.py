@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from evsim.clock import Duration
 from evsim.data.cluster import check_max_ttl
 from evsim.data.keyspace import DEFAULT, Keyspace
-from evsim.simulation.arguments import max_ttl_s
+from evsim.simulation.arguments import checked_name, max_ttl_s
 from evsim.simulation.collection import Collection
 from evsim.simulation.handle import Part, guarded, locked
 
@@ -22,7 +22,7 @@ class Scope(Part):
         self.name = name
 
     def collection(self, name: str) -> Collection:
-        return self.simulation.collection(Keyspace(self.bucket_name, self.name, name))
+        return self.simulation.collection(Keyspace(self.bucket_name, self.name, checked_name(name)))
 
     def __repr__(self) -> str:
         return f"<Scope {self.bucket_name}.{self.name}>"
@@ -38,7 +38,7 @@ class Bucket(Part):
         self.path = Keyspace(name).path
 
     def scope(self, name: str) -> Scope:
-        return Scope(self.simulation, self.name, name)
+        return Scope(self.simulation, self.name, checked_name(name))
 
     def collection(self, name: str) -> Collection:
         """A collection of the default scope."""

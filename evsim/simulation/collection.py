@@ -12,6 +12,7 @@ from evsim.data.cluster import check_max_ttl
 from evsim.data.document import Document
 from evsim.data.store import Store
 from evsim.data.subdocument import Spec
+from evsim.quantities import whole
 from evsim.simulation.arguments import Expiry, expiry_s, max_ttl_s
 from evsim.simulation.handle import locked
 from evsim.simulation.looking import CollectionViews
@@ -45,6 +46,13 @@ class Collection(CollectionViews):
             self._store = self._engine.cluster.store(self._store.keyspace)
         return self._store
 
+    def _holding(self, key: str) -> Store:
+        """The store, once the key is known to be text."""
+        store = self._live()
+        if not isinstance(key, str):
+            store.check_key(key)
+        return store
+
     def _expiry(self, expiry: Expiry) -> int | None:
         return expiry_s(expiry, self._engine.clock)
 
@@ -53,7 +61,7 @@ class Collection(CollectionViews):
     @locked
     def peek(self, key: str) -> Any:
         """A document's value, or None if it is absent or expired."""
-        document = self._live().peek(key)
+        document = self._holding(key).peek(key)
         return None if document is None else values.decode(document.body)
 
     @locked
@@ -75,7 +83,7 @@ class Collection(CollectionViews):
     @locked
     def exists(self, key: str) -> ExistsResult:
         self._live().check_key(key)
-        document = self._live().peek(key)
+        document = self._holding(key).peek(key)
         return ExistsResult(key, document is not None, document.cas if document else 0)
 
     @property
@@ -94,17 +102,21 @@ class Collection(CollectionViews):
     def get(self, key: str, *, with_expiry: bool = True) -> GetResult:
         """Read a document. As on a server, this removes it if it has expired."""
         with self._guard.lock:
-            return _got(self._live().get(key))
+            return _got(self._holding(key).get(key))
 
     @locked
     def get_and_touch(self, key: str, expiry: Expiry) -> GetResult:
-        return _got(self._live().touch(key, self._expiry(expiry) or 0))
+        return _got(self._holding(key).touch(key, self._expiry(expiry) or 0))
 
     @locked
     def get_multi(self, keys: Iterable[str]) -> MultiResult:
         """`.results` has the documents found, and `.exceptions` says why the rest were not."""
         store, outcome = self._live(), MultiResult({}, {})
-        for key in [keys] if isinstance(keys, str) else keys:
+        several = isinstance(keys, Iterable) and not isinstance(keys, str)
+        listed: list[Any] = list(keys) if several else [keys]
+        for key in listed:
+            self._holding(key)  # Before any is read, since a read may remove a document.
+        for key in listed:
             try:
                 outcome.results[key] = _got(store.get(key))
             except (errors.DocumentNotFoundException, errors.InvalidKeyException) as error:
@@ -113,7 +125,7 @@ class Collection(CollectionViews):
 
     @locked
     def insert(self, key: str, value: object, *, expiry: Expiry = None) -> MutationResult:
-        return _wrote(self._live().insert(key, values.encode(value), self._expiry(expiry)))
+        return _wrote(self._holding(key).insert(key, values.encode(value), self._expiry(expiry)))
 
     def upsert(
         self,
@@ -128,7 +140,9 @@ class Collection(CollectionViews):
         if cas:
             return self.replace(key, value, expiry=expiry, preserve_expiry=preserve_expiry, cas=cas)
         with self._guard.lock:
-            store = self._live() if self._store.dropped else self._store
+            store = self._store
+            if store.dropped or type(key) is not str:
+                store = self._holding(key)
             seconds = None if expiry is None else expiry_s(expiry, store.clock)
             document = store.upsert(key, values.encode(value), seconds, None, preserve_expiry)
             return MutationResult(key, document.cas)
@@ -143,7 +157,7 @@ class Collection(CollectionViews):
     ) -> MultiResult:
         """Upsert many documents. If any is refused, none is written."""
         store, seconds = self._live(), self._expiry(expiry)
-        bodies = {key: values.encode(value) for key, value in dict(documents).items()}
+        bodies = {key: values.encode(value) for key, value in _by_key(documents).items()}
         for key, body in bodies.items():
             store.check_key(key)
             store.check_size(key, body)
@@ -164,16 +178,18 @@ class Collection(CollectionViews):
         cas: int = 0,
     ) -> MutationResult:
         body, seconds = values.encode(value), self._expiry(expiry)
-        return _wrote(self._live().replace(key, body, seconds, None, preserve_expiry, _cas(cas)))
+        return _wrote(
+            self._holding(key).replace(key, body, seconds, None, preserve_expiry, _cas(cas))
+        )
 
     @locked
     def remove(self, key: str, *, cas: int = 0) -> MutationResult:
-        return _wrote(self._live().remove(key, _cas(cas)))
+        return _wrote(self._holding(key).remove(key, _cas(cas)))
 
     @locked
     def touch(self, key: str, expiry: Expiry) -> MutationResult:
         """Set a document's expiry, or clear it with 0."""
-        return _wrote(self._live().touch(key, self._expiry(expiry) or 0))
+        return _wrote(self._holding(key).touch(key, self._expiry(expiry) or 0))
 
     def get_and_lock(self, key: str, lock_time: Duration = 15) -> NoReturn:
         raise errors.NotModelledError(
@@ -185,7 +201,7 @@ class Collection(CollectionViews):
     @locked
     def lookup_in(self, key: str, specs: Sequence[Spec]) -> SubdocumentResult:
         """Read paths, given as specs from `evsim.subdocument`. Each succeeds or fails alone."""
-        document, found = subdocument.lookup_in(self._live(), key, specs)
+        document, found = subdocument.lookup_in(self._holding(key), key, _specs(specs))
         return SubdocumentResult(key, document.cas, found)
 
     @locked
@@ -205,9 +221,9 @@ class Collection(CollectionViews):
                 'store_semantics is "replace", "upsert" or "insert".'
             )
         document, counters = subdocument.mutate_in(
-            self._live(),
+            self._holding(key),
             key,
-            specs,
+            _specs(specs),
             semantics=store_semantics,
             cas=_cas(cas),
             expiry=self._expiry(expiry),
@@ -235,16 +251,16 @@ class Collection(CollectionViews):
 
     @locked
     def append(self, key: str, value: str | bytes, *, cas: int = 0) -> MutationResult:
-        return _wrote(binary.join(self._live(), key, b"", _raw(value), _cas(cas)))
+        return _wrote(binary.join(self._holding(key), key, b"", _raw(value), _cas(cas)))
 
     @locked
     def prepend(self, key: str, value: str | bytes, *, cas: int = 0) -> MutationResult:
-        return _wrote(binary.join(self._live(), key, _raw(value), b"", _cas(cas)))
+        return _wrote(binary.join(self._holding(key), key, _raw(value), b"", _cas(cas)))
 
     @locked
     def _count(self, key: str, delta: int, initial: int | None, expiry: Expiry) -> CounterResult:
         start = None if initial is None else _unsigned("initial", initial)
-        document = binary.count(self._live(), key, delta, start, self._expiry(expiry))
+        document = binary.count(self._holding(key), key, delta, start, self._expiry(expiry))
         return CounterResult(key, document.cas, int(document.body))
 
     # Files
@@ -285,11 +301,30 @@ def _wrote(document: Document) -> MutationResult:
 
 
 def _unsigned(name: str, number: int) -> int:
-    if isinstance(number, bool) or not isinstance(number, int) or not 0 <= number < 2**64:
+    return whole(name, number, 0, 2**64 - 1)
+
+
+def _by_key(documents: Any) -> dict[str, object]:
+    pairs = documents.items() if isinstance(documents, Mapping) else documents
+    # Listed first, so that an error in the user's own generator stays itself.
+    listed = list(pairs) if isinstance(pairs, Iterable) else [pairs]
+    if not all(
+        isinstance(p, tuple | list) and len(p) == 2 and isinstance(p[0], str) for p in listed
+    ):
         raise errors.InvalidArgumentException(
-            f"{name} is a whole number from 0 to 2^64 - 1, not {number!r:.80}."
+            "Give a dict of values by key, or (key, value) pairs, with keys that are text. For "
+            "documents that hold their keys, or a DataFrame, use load(data, key=...)."
         )
-    return number
+    return dict(listed)
+
+
+def _specs(specs: Sequence[Spec]) -> list[Spec]:
+    listed = list(specs) if isinstance(specs, Iterable) else [specs]
+    if not all(isinstance(spec, Spec) and isinstance(spec.path, str) for spec in listed):
+        raise errors.InvalidArgumentException(
+            'Give a list of specs whose paths are text, such as [evsim.subdocument.get("name")].'
+        )
+    return listed
 
 
 def _cas(cas: int) -> int:

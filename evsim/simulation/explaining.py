@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from evsim import limits
-from evsim.data.keyspace import Keyspace, KeyspaceLike
+from evsim.data.keyspace import KeyspaceLike
 from evsim.errors import InvalidArgumentException, LimitError
 from evsim.simulation.handle import Handle, locked
 
@@ -61,7 +61,7 @@ class SimulationExplaining(Handle):
 
         cluster, path = self._engine.cluster, None
         if keyspace is not None:
-            wanted = Keyspace.parse(keyspace)
+            wanted = self._keyspace(keyspace)
             dropped = any(store.keyspace == wanted for store in cluster.dropped_stores)
             path = wanted.path if dropped else cluster.store(wanted).path
         return life_of(self._engine, _checked(key), path)
@@ -71,6 +71,6 @@ def _checked(key: str) -> str:
     if not (isinstance(key, str) and 0 < len(key) <= limits.DEFAULT_COLLECTION_KEY_BYTES):
         raise InvalidArgumentException(
             f"A key is text of 1 to {limits.DEFAULT_COLLECTION_KEY_BYTES} bytes, not {key!r:.80}. "
-            "To follow several, write sim.follow(*keys)."
+            "Give one key, or to follow several, write sim.follow(*keys)."
         )
     return key

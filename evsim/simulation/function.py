@@ -8,11 +8,12 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from evsim.clock import Duration, duration_ns
-from evsim.data.keyspace import Keyspace, KeyspaceLike
+from evsim.data.keyspace import KeyspaceLike
 from evsim.eventing import function as lifecycle
 from evsim.eventing.bindings import Binding
 from evsim.eventing.definition import Definition
 from evsim.eventing.stats import Stats
+from evsim.simulation.arguments import plain_settings
 from evsim.simulation.handle import guarded, locked
 from evsim.simulation.interactive import FunctionWidgets
 from evsim.simulation.looking import FunctionViews
@@ -149,9 +150,9 @@ class Function(FunctionViews, FunctionWidgets):
             old,
             code=old.code if code is None else read_code(code),
             bindings=old.bindings if bindings is None else bindings,
-            source=old.source if source is None else Keyspace.parse(source),
-            metadata=old.metadata if metadata is None else Keyspace.parse(metadata),
-            settings={**old.settings, **settings},
+            source=old.source if source is None else self._keyspace(source),
+            metadata=old.metadata if metadata is None else self._keyspace(metadata),
+            settings={**old.settings, **plain_settings(settings)},
         )
 
     def __repr__(self) -> str:

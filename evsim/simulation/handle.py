@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
+from evsim.data.keyspace import Keyspace, KeyspaceLike
 from evsim.errors import InvalidArgumentException
 from evsim.eventing.engine import Engine
 
@@ -19,6 +20,15 @@ class Handle:
     """Handles refer to the engine and never the other way, so V8 is freed with the last one."""
 
     _engine: Engine
+
+    def _keyspace(self, keyspace: KeyspaceLike) -> Keyspace:
+        """A notebook that makes its simulation anew still holds the old one's collections."""
+        if isinstance(keyspace, Part) and keyspace._engine is not self._engine:
+            raise InvalidArgumentException(
+                f"{keyspace!r} belongs to another Simulation, so its writes would not reach this "
+                "one. Use this one's sim.collection(path) or sim.create_collection(path)."
+            )
+        return Keyspace.parse(keyspace)
 
     def __reduce__(self) -> NoReturn:
         raise InvalidArgumentException(

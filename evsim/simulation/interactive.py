@@ -59,7 +59,7 @@ class FunctionWidgets(Part):
         definition = function._edited(**changes)
         if not isinstance(response, Response | None):
             raise InvalidArgumentException("response is an evsim.Response(status, body).")
-        wanted = definition.source if keyspace is None else Keyspace.parse(keyspace)
+        wanted = definition.source if keyspace is None else self._keyspace(keyspace)
         stores = [s for s in self._stores(definition.source) if s.keyspace.overlaps(wanted)]
         if not stores:
             raise InvalidArgumentException(

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from evsim.clock import Duration
-from evsim.errors import InvalidArgumentException, KeyspaceNotFoundException
+from evsim.errors import KeyspaceNotFoundException
+from evsim.quantities import whole
 from evsim.simulation.handle import Handle, Part, locked
 
 if TYPE_CHECKING:
@@ -179,6 +180,4 @@ def _frame(table: "Table") -> "pd.DataFrame":
 
 
 def _checked(limit: int | None) -> int | None:
-    if limit is not None and not (hasattr(limit, "__index__") and limit >= 0):
-        raise InvalidArgumentException(f"limit is a whole number of rows, not {limit!r:.80}.")
-    return limit
+    return None if limit is None else whole("limit", limit)

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 from evsim import limits
+from evsim.quantities import counted
+from evsim.views import html
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,17 +41,10 @@ class QueryResult:
 
     def to_frame(self) -> "pd.DataFrame":
         """A column for each result name, or one named `value` for RAW rows that are not objects."""
-        import pandas as pd
-
         from evsim.views.frame import Frame
+        from evsim.views.tables import columns_of
 
-        columns, records = _tabulate(self.rows)
-        cells = {name: [record.get(name) for record in records] for name in columns}
-        # pandas would make integers with gaps into doubles, and round a CAS.
-        return Frame(
-            {name: pd.Series(values, dtype=_exact_type(values)) for name, values in cells.items()},
-            index=range(len(records)),
-        )
+        return Frame(columns_of(_records(self.rows)), index=range(len(self)))
 
     def __repr__(self) -> str:
         lines = [_cell(row) for row in self.rows[:_ROWS_IN_REPR]]
@@ -58,49 +52,30 @@ class QueryResult:
         return "\n  ".join([f"QueryResult({self._summary()})", *lines, *self._warning_lines()])
 
     def _repr_html_(self) -> str:
-        columns, records = _tabulate(self.rows[: limits.QUERY_SHOWN_ROWS])
+        records = _records(self.rows[: limits.QUERY_SHOWN_ROWS])
+        columns = list(dict.fromkeys(name for record in records for name in record))
         summary = self._summary()
         if len(records) < len(self) or len(columns) > _SHOWN_COLUMNS:
             summary += "; not all is shown, and .to_frame() has the rest"
         columns = columns[:_SHOWN_COLUMNS]
-        head = "".join(f"<th>{escape(name[:_SHOWN_CHARACTERS])}</th>" for name in columns)
-        body = "".join(
-            "<tr>"
-            + "".join(f"<td>{escape(_cell(r[name])) if name in r else ''}</td>" for name in columns)
-            + "</tr>"
-            for r in records
-        )
-        table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-        notes = "".join(f"<p>{escape(line)}</p>" for line in [summary, *self._warning_lines()])
-        # The classes stop Jupyter from reading $1 ... $2 as mathematics.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{table if columns else ""}{notes}</div>'
+        cells = ([_cell(r[name]) if name in r else "" for name in columns] for r in records)
+        notes = map(html.note, [summary, *self._warning_lines()])
+        return str(html.join(html.table(columns, cells) if columns else "", *notes))
 
     def _summary(self) -> str:
-        counts = [(len(self), "row", "")] if self.rows or not self.mutation_count else []
-        counts += [(self.mutation_count, "document", " changed")] if self.mutation_count else []
-        return ", ".join(f"{n:,} {noun}{'' if n == 1 else 's'}{verb}" for n, noun, verb in counts)
+        counts = [counted(len(self), "row")] if self.rows or not self.mutation_count else []
+        if self.mutation_count:
+            counts.append(f"{counted(self.mutation_count, 'document')} changed")
+        return ", ".join(counts)
 
     def _warning_lines(self) -> list[str]:
         return [f"Warning: {warning}" for warning in self.warnings]
 
 
-def _tabulate(rows: list[Any]) -> tuple[list[str], list[dict[str, Any]]]:
-    records = rows if all(isinstance(row, dict) for row in rows) else [{"value": r} for r in rows]
-    return list(dict.fromkeys(name for record in records for name in record)), records
-
-
-def _exact_type(values: list[Any]) -> Any:
-    kinds = set(map(type, values))
-    if kinds == {int, type(None)}:
-        return "Int64"
-    return (
-        object
-        if any(type(v) is int and abs(v) > 2**53 for v in values) and float in kinds
-        else None
-    )
+def _records(rows: list[Any]) -> list[dict[str, Any]]:
+    return rows if all(isinstance(row, dict) for row in rows) else [{"value": r} for r in rows]
 
 
 def _cell(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    text = text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "..."
-    return text.encode(errors="backslashreplace").decode()
+    return html.plain(text, _SHOWN_CHARACTERS)

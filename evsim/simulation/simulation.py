@@ -19,7 +19,7 @@ from evsim.clock import (
     to_datetime,
 )
 from evsim.clock.frozen import frozen
-from evsim.clock.units import check_in_range
+from evsim.clock.units import check_in_range, moment_ns
 from evsim.data import values
 from evsim.data.cluster import Cluster
 from evsim.data.keyspace import Keyspace, KeyspaceLike
@@ -30,7 +30,8 @@ from evsim.eventing.definition import DEFAULT_METADATA, Definition, parse_functi
 from evsim.eventing.engine import Engine
 from evsim.eventing.http.endpoints import Latency
 from evsim.eventing.http.messages import Responder
-from evsim.simulation.arguments import max_ttl_s
+from evsim.quantities import counted, whole
+from evsim.simulation.arguments import checked_name, max_ttl_s, plain_settings
 from evsim.simulation.bucket import Bucket
 from evsim.simulation.collection import Collection
 from evsim.simulation.explaining import SimulationExplaining
@@ -68,13 +69,11 @@ class Simulation(SimulationViews, SimulationExplaining, SimulationWidgets, Simul
         feedback_rounds: int = limits.FEEDBACK_ROUNDS,
         trace: bool = True,
     ) -> None:
-        if not hasattr(seed, "__index__") or not isinstance(feedback_rounds, int):
-            raise errors.InvalidArgumentException("seed and feedback_rounds are whole numbers.")
-        self.seed = int(seed)
+        self.seed = whole("seed", seed, None)
         self._clock = Clock(instant_ns(start))
         self._cluster = Cluster(
             self._clock,
-            vbuckets=vbuckets,
+            vbuckets=whole("vbuckets", vbuckets),
             pager_interval_ns=None if pager_interval is None else interval_ns(pager_interval),
             purge_interval_ns=interval_ns(purge_interval),
             trace=trace,
@@ -84,10 +83,11 @@ class Simulation(SimulationViews, SimulationExplaining, SimulationWidgets, Simul
             self.seed,
             allow_interbucket_recursion=allow_interbucket_recursion,
             real_timeout_s=interval_ns(real_timeout) / 1e9,
-            feedback_rounds=feedback_rounds,
+            feedback_rounds=whole("feedback_rounds", feedback_rounds, 1),
         )
         self._handles: weakref.WeakValueDictionary[object, Any] = weakref.WeakValueDictionary()
-        weakref.finalize(self, close_all, self._engine.isolates)
+        # Not at exit, when a daemon thread may still be running it and would be waited for.
+        weakref.finalize(self, close_all, self._engine.isolates).atexit = False
 
     @guarded
     def close(self) -> None:
@@ -160,15 +160,7 @@ class Simulation(SimulationViews, SimulationExplaining, SimulationWidgets, Simul
     @locked
     def at(self, time: Instant | Duration, action: Callable[[], object]) -> Schedule:
         """Call `action()` at an instant, or after a duration counted from now."""
-        if isinstance(time, str):
-            is_instant = time.strip()[4:5] == "-"
-        else:
-            is_instant = hasattr(time, "isoformat") and not isinstance(time, timedelta)
-        time_ns = (
-            instant_ns(time)  # type: ignore[arg-type]
-            if is_instant
-            else self._clock.now_ns + duration_ns(time)  # type: ignore[arg-type]
-        )
+        time_ns = moment_ns(time, self._clock.now_ns)
         return Schedule(self._engine, action, self._not_past(time_ns), None)
 
     @locked
@@ -195,7 +187,8 @@ class Simulation(SimulationViews, SimulationExplaining, SimulationWidgets, Simul
     def create_bucket(
         self, name: str, max_ttl: Duration | None = None, *, vbuckets: int | None = None
     ) -> Bucket:
-        self._cluster.create_bucket(name, max_ttl_s(max_ttl), vbuckets)
+        count = None if vbuckets is None else whole("vbuckets", vbuckets)
+        self._cluster.create_bucket(name, max_ttl_s(max_ttl), count)
         return self.bucket(name)
 
     @guarded
@@ -205,10 +198,10 @@ class Simulation(SimulationViews, SimulationExplaining, SimulationWidgets, Simul
         return self.collection(path)
 
     def bucket(self, name: str) -> Bucket:
-        return Bucket(self, name)
+        return Bucket(self, checked_name(name))
 
     def collection(self, path: KeyspaceLike) -> Collection:
-        store = self._cluster.store(Keyspace.parse(path))
+        store = self._cluster.store(self._keyspace(path))
         collection: Collection = self._handles.setdefault(store.path, Collection(self, store))
         return collection
 
@@ -219,15 +212,15 @@ class Simulation(SimulationViews, SimulationExplaining, SimulationWidgets, Simul
     @guarded
     def drop_collection(self, path: KeyspaceLike) -> None:
         """As on a server, this undeploys the Functions that listen to it or keep metadata in it."""
-        self._cluster.drop_collection(Keyspace.parse(path))
+        self._cluster.drop_collection(self._keyspace(path))
 
     @guarded
     def drop_scope(self, bucket: str, scope: str) -> None:
-        self._cluster.drop_scope(bucket, scope)
+        self._cluster.drop_scope(checked_name(bucket), checked_name(scope))
 
     @guarded
     def drop_bucket(self, name: str) -> None:
-        self._cluster.drop_bucket(name)
+        self._cluster.drop_bucket(checked_name(name))
 
     @guarded
     def load_sample(self, name: str | os.PathLike[str]) -> Bucket:
@@ -274,10 +267,10 @@ class Simulation(SimulationViews, SimulationExplaining, SimulationWidgets, Simul
         definition = Definition(
             name,
             read_code(code),
-            Keyspace.parse(source),
-            DEFAULT_METADATA if metadata is None else Keyspace.parse(metadata),
+            self._keyspace(source),
+            DEFAULT_METADATA if metadata is None else self._keyspace(metadata),
             {} if bindings is None else bindings,
-            settings,
+            plain_settings(settings),
             parse_function_scope(function_scope),
         )
         cost_ns = None if cost is None else duration_ns(cost)
@@ -287,11 +280,15 @@ class Simulation(SimulationViews, SimulationExplaining, SimulationWidgets, Simul
     @guarded
     def import_functions(self, path: str | os.PathLike[str]) -> list[Function]:
         """Read a server's export, making the keyspaces that it needs. Nothing is deployed."""
+        if isinstance(path, Mapping | list):
+            raise errors.InvalidArgumentException(
+                "Functions are imported from a file. Write one with fn.export(path) or json.dump."
+            )
         return [self._wrap(function) for function in creation.import_all(self._engine, path)]
 
     def function(self, name: str) -> Function:
         """Find a Function by its name, or by "bucket/scope/name" if the name is not unique."""
-        functions = self._engine.functions
+        name, functions = checked_name(name), self._engine.functions
         named = [f for f in functions.values() if name in (f.location, f.definition.name)]
         if name not in functions and len(named) != 1:
             known = f"Choose from: {', '.join(functions)}." if functions else "There are none yet."
@@ -320,6 +317,6 @@ class Simulation(SimulationViews, SimulationExplaining, SimulationWidgets, Simul
         elapsed = format_duration(self._clock.now_ns - self._clock.start_ns)
         items = sum(store.item_count() for store in self._cluster.stores())
         return (
-            f"<Simulation at {self.now:%Y-%m-%d %H:%M:%S} UTC (+{elapsed}): {items:,} items, "
-            f"{len(self._engine.functions)} Function(s)>"
+            f"<Simulation at {self.now:%Y-%m-%d %H:%M:%S} UTC (+{elapsed}): "
+            f"{counted(items, 'item')}, {counted(len(self._engine.functions), 'Function')}>"
         )

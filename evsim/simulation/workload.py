@@ -11,7 +11,7 @@ from typing import Any
 
 from evsim.clock import Appointment, Duration, Rank, duration_ns, interval_ns
 from evsim.data import values
-from evsim.data.keyspace import Keyspace, KeyspaceLike
+from evsim.data.keyspace import KeyspaceLike
 from evsim.data.store import Store
 from evsim.errors import DocumentNotFoundException, InvalidArgumentException
 from evsim.eventing.engine import Engine
@@ -132,7 +132,7 @@ class SimulationWorkloads(Handle):
         follows the simulation's seed, or `seed`.
         """
         engine, now_ns = self._engine, self._engine.clock.now_ns
-        store = engine.cluster.store(Keyspace.parse(collection))
+        store = engine.cluster.store(self._keyspace(collection))
         end_ns = None if lasting is None else now_ns + duration_ns(lasting)
         own_seed = f"{engine.seed}/{store.path}/{self._workloads_on[store.path]}"
         # Three streams, so that a change to one part of a workload leaves the others as they were.

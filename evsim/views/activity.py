@@ -118,7 +118,7 @@ class Timeline:
         return line
 
     def _axes(self, subject: str) -> Axes:
-        ax = self._ax or theme.new_axes()
+        ax = theme.axes(self._ax)
         theme.style(ax, f"{self._function.location}: {subject}")
         return ax
 
@@ -137,7 +137,7 @@ def lateness(function: Function, ax: Axes | None) -> Axes:
     for late_s, count in fired.items():
         bars[late_s - late_s % width_s] += count
 
-    ax = ax or theme.new_axes()
+    ax = theme.axes(ax)
     summary = (
         f"lateness of {fired.total():,} fired, from {format_duration(min(fired) * SECOND)} "
         f"to {format_duration(latest_s * SECOND)}"

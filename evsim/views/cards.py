@@ -10,8 +10,9 @@ from evsim.data.store import Store
 from evsim.eventing.engine import Engine
 from evsim.eventing.function import Function
 from evsim.eventing.stats import Stats
+from evsim.quantities import counted
 from evsim.views import html, palette, selection
-from evsim.views.html import Html, counted
+from evsim.views.html import Html
 
 _DOCUMENTS = 5
 _BODY_CHARACTERS = 140

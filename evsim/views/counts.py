@@ -70,7 +70,7 @@ class CountPlot:
             title = f"Documents in the {len(largest)} largest of {len(counts)} keyspaces"
             counts = {path: count for path, count in counts.items() if path in largest}
 
-        ax = self._ax = self._ax or theme.new_axes()
+        ax = self._ax = theme.axes(self._ax)
         if self._marks is None:
             self._marks = Marks(ax, clock)
             theme.style(ax, title)

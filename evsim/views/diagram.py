@@ -13,8 +13,8 @@ from evsim.eventing.bindings import Url
 from evsim.eventing.engine import Engine
 from evsim.eventing.function import Function
 from evsim.eventing.secrets import mask_url
+from evsim.quantities import counted
 from evsim.views import palette, theme
-from evsim.views.html import counted
 
 # In inches, when the figure is ours.
 _WIDTH, _ROW, _GAP = 9.6, 0.62, 0.25
@@ -35,7 +35,7 @@ def diagram(engine: Engine, ax: Axes | None) -> Axes:
     functions = list(engine.functions.values())
     rows = [(f, _inputs(f), _outputs(f)) for f in functions[: limits.DRAWN_FUNCTIONS]]
     heights = [_ROW * max(len(inputs), len(outputs)) + _GAP for _, inputs, outputs in rows]
-    ax = ax or theme.new_axes((_WIDTH, sum(heights) + 0.5))
+    ax = theme.axes(ax, (_WIDTH, sum(heights) + 0.5))
     ax.set(xlim=(0, _WIDTH), ylim=(sum(heights) or 1, 0))
     ax.set_axis_off()
     title = "What each Function reads and writes" if rows else "There are no Functions yet"

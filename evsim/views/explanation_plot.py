@@ -40,7 +40,7 @@ def plot_life(engine: Engine, life: Life, ax: Axes | None) -> Axes:
         len(lanes) > _MOST_LANES
     )
     shown = list(lanes)[:_MOST_LANES]
-    ax = ax or theme.new_axes((theme.SIZE[0], 1.3 + 0.8 * max(len(shown), 1) + 0.2 * len(notes)))
+    ax = theme.axes(ax, (theme.SIZE[0], 1.3 + 0.8 * max(len(shown), 1) + 0.2 * len(notes)))
 
     times_ns = [step.time_ns for step in life.steps] or [clock.now_ns]
     # A long quiet time since would squeeze the events into a corner.

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from evsim.diagnoses import SEVERITIES, Finding
+from evsim.quantities import counted
 from evsim.views import html
 
 if TYPE_CHECKING:
@@ -28,13 +29,11 @@ class Findings(list[Finding]):
             return "No findings."
         counts = Counter(finding.severity for finding in self)
         each = [
-            f"{counts[name]} for information"
-            if name == "info"
-            else html.counted(counts[name], name)
+            f"{counts[name]} for information" if name == "info" else counted(counts[name], name)
             for name in SEVERITIES
             if counts[name]
         ]
-        return f"{html.counted(len(self), 'finding')}: {', '.join(each)}."
+        return f"{counted(len(self), 'finding')}: {', '.join(each)}."
 
     def to_frame(self) -> "pd.DataFrame":
         from evsim.views.frame import Frame

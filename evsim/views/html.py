@@ -47,10 +47,6 @@ def plain(value: object, limit: int = limits.SHOWN_CHARACTERS) -> str:
     return shown.encode(errors="backslashreplace").decode()
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def text(value: object, limit: int = limits.SHOWN_CHARACTERS) -> Html:
     return value if isinstance(value, Html) else Html(escape(plain(value, limit)))
 

@@ -1,9 +1,9 @@
 """Which keyspaces, and which stretch of time, a view shows."""
 
 from collections.abc import Iterable
-from datetime import date
 
-from evsim.clock import Clock, Duration, Instant, duration_ns, instant_ns, to_datetime
+from evsim.clock import Clock, Duration, Instant, to_datetime
+from evsim.clock.units import moment_ns
 from evsim.data.keyspace import Keyspace, KeyspaceLike
 from evsim.data.store import Store
 from evsim.errors import InvalidArgumentException, KeyspaceNotFoundException
@@ -58,8 +58,8 @@ def metadata_paths(engine: Engine) -> list[str]:
 
 
 def time_range(clock: Clock, start: Moment | None, end: Moment | None) -> tuple[int, int]:
-    start_ns = clock.start_ns if start is None else _moment_ns(clock, start)
-    end_ns = clock.now_ns if end is None else _moment_ns(clock, end)
+    start_ns = clock.start_ns if start is None else moment_ns(start, clock.start_ns)
+    end_ns = clock.now_ns if end is None else moment_ns(end, clock.start_ns)
     if start_ns > min(end_ns, clock.now_ns) or end_ns < clock.start_ns:
         raise InvalidArgumentException(
             f"There is no history from {to_datetime(start_ns)} to {to_datetime(end_ns)}. The "
@@ -67,12 +67,6 @@ def time_range(clock: Clock, start: Moment | None, end: Moment | None) -> tuple[
             f"{to_datetime(clock.now_ns)}, and durations count from its start."
         )
     return max(start_ns, clock.start_ns), end_ns
-
-
-def _moment_ns(clock: Clock, moment: Moment) -> int:
-    if isinstance(moment, date) or (isinstance(moment, str) and moment.strip()[4:5] == "-"):
-        return instant_ns(moment)
-    return clock.start_ns + duration_ns(moment)
 
 
 def _matching(stores: dict[str, list[Store]], keyspace: Keyspace) -> dict[str, list[Store]]:

@@ -22,19 +22,23 @@ def documents(store: Store, *, meta: bool, limit: int | None) -> Frame:
     shown = list(islice(store.readable(), limit))
     bodies = [values.decode(document.body) for document in shown]
     records = [body if isinstance(body, dict) else {"value": body} for body in bodies]
-    names = dict.fromkeys(name for record in records for name in record)
-    if len(names) * len(records) > limits.FILE_CELLS:
-        raise LimitError(
-            f"{len(records):,} documents with {len(names):,} different fields are too many for a "
-            "frame. Give limit=, or choose fields with sim.query(...).to_frame()."
-        )
-    columns = {name: _column([record.get(name) for record in records]) for name in names}
+    columns = columns_of(records)
     if meta:
         columns["meta.expiration"] = _times([d.expiry * SECOND or None for d in shown])
         columns["meta.cas"] = pd.Series([d.cas for d in shown], dtype="int64")
     frame: Frame = Frame(columns, index=range(len(shown)))
     frame.index = pd.Index([document.key for document in shown], name="key")
     return frame
+
+
+def columns_of(records: list[dict[str, Any]]) -> dict[str, "pd.Series[Any]"]:
+    names = dict.fromkeys(name for record in records for name in record)
+    if len(names) * len(records) > limits.FILE_CELLS:
+        raise LimitError(
+            f"{len(records):,} documents with {len(names):,} different fields are too many for a "
+            "frame. Take fewer with limit=, or choose rows and fields in a query."
+        )
+    return {name: _column([record.get(name) for record in records]) for name in names}
 
 
 def timers(function: Function, limit: int | None) -> Frame:

@@ -11,18 +11,19 @@ from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
 from evsim.clock import MILLISECOND, SECOND, Clock, format_duration, to_datetime
+from evsim.errors import InvalidArgumentException
 from evsim.views.palette import colour, look
 from evsim.views.steps import Numbers
 
 __all__ = [
     "SIZE",
+    "axes",
     "colour",
     "count_axis",
     "duration_ticks",
     "escape",
     "legend",
     "look",
-    "new_axes",
     "seconds",
     "style",
     "time_axis",
@@ -48,7 +49,14 @@ def escape(text: object, limit: int = 80) -> str:
     return shown.replace("$", r"\$")
 
 
-def new_axes(size: tuple[float, float] = SIZE) -> Axes:
+def axes(given: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
+    """The user's axes, or new ones."""
+    if isinstance(given, Axes):
+        return given
+    if given is not None:
+        raise InvalidArgumentException(
+            f"ax is one matplotlib Axes, such as plt.subplots()[1], not {given!r:.80}."
+        )
     from matplotlib import pyplot
 
     return pyplot.subplots(figsize=size, layout="constrained")[1]

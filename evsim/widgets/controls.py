@@ -7,10 +7,11 @@ import ipywidgets
 
 from evsim.clock import duration_ns, format_duration, to_datetime
 from evsim.errors import EvsimError
+from evsim.quantities import counted
 from evsim.views import html
 from evsim.widgets.parts import Markup, Notice, Page, button, column, row, set_visible, styled
 from evsim.widgets.runner import Runner
-from evsim.widgets.wording import counted, describe
+from evsim.widgets.wording import describe
 
 if TYPE_CHECKING:
     from evsim.simulation import Simulation

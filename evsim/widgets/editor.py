@@ -14,11 +14,12 @@ from evsim.errors import BusyError, CompilationError, EvsimError
 from evsim.eventing.code.program import Program
 from evsim.eventing.http.messages import Response
 from evsim.eventing.settings import SETTINGS
+from evsim.quantities import counted
 from evsim.views.html import plain
 from evsim.widgets import turns
 from evsim.widgets.drafts import Draft, changes_in, draft_of
 from evsim.widgets.parts import STYLES
-from evsim.widgets.wording import counted, describe, editable, effects, headline, typed_json
+from evsim.widgets.wording import describe, editable, effects, headline, typed_json
 
 if TYPE_CHECKING:
     from evsim.simulation import Function

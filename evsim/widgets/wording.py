@@ -11,14 +11,11 @@ from evsim import limits
 from evsim.data import values
 from evsim.data.document import Body
 from evsim.errors import EvsimError, ValueFormatException
+from evsim.quantities import counted
 from evsim.views.html import plain
 
 if TYPE_CHECKING:
     from evsim.eventing.trial import Trial
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def describe(error: BaseException) -> str:

@@ -10,8 +10,9 @@ from random import Random
 from evsim.clock import SECOND, Duration, duration_ns, interval_ns
 from evsim.clock.units import MICROSECOND
 from evsim.errors import InvalidArgumentException
+from evsim.quantities import whole
 from evsim.workloads.distributions import Distribution
-from evsim.workloads.numbers import share, whole
+from evsim.workloads.numbers import share
 
 _DAY_NS = 86_400 * SECOND
 
@@ -85,7 +86,7 @@ def _poisson(start_ns: int, gap_ns: float, random: Random) -> Iterator[int]:
 def _time_of_day_ns(moment: str | time) -> int:
     try:
         parsed = moment if isinstance(moment, time) else time.fromisoformat(moment.zfill(5))
-    except (ValueError, AttributeError):
+    except (ValueError, AttributeError, TypeError):
         raise InvalidArgumentException(
             f'peak is a time of day, such as "14:00", not {moment!r:.80}.'
         ) from None

@@ -8,8 +8,9 @@ from random import Random
 from evsim.data import values
 from evsim.data.store import Store
 from evsim.errors import InvalidArgumentException
+from evsim.quantities import whole
 from evsim.workloads.changes import Remove
-from evsim.workloads.numbers import share, weights, whole
+from evsim.workloads.numbers import share, weights
 
 Maker = Callable[[str, Random], object]
 

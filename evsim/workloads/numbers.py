@@ -1,17 +1,9 @@
 """Checks on the numbers that shape a workload."""
 
 from math import inf
-from numbers import Integral, Real
+from numbers import Real
 
 from evsim.errors import InvalidArgumentException
-
-
-def whole(name: str, number: object, lowest: int = 0) -> int:
-    if not isinstance(number, Integral) or isinstance(number, bool) or int(number) < lowest:
-        raise InvalidArgumentException(
-            f"{name} is a whole number from {lowest} up, not {number!r:.80}."
-        )
-    return int(number)
 
 
 def share(name: str, number: object) -> float:

@@ -29,7 +29,7 @@ def test_lab_copies_the_course_and_keeps_edits(evsim_command):
     edited, deleted, *_ = sorted(Path("evsim-course").glob("*.ipynb"))
     edited.write_text("mine")
     deleted.unlink()
-    assert "Copied 1 file(s)" in evsim_command("lab", "--copy-only").stdout
+    assert "Copied 1 file " in evsim_command("lab", "--copy-only").stdout
     assert edited.read_text() == "mine"
     assert json.loads(deleted.read_bytes())["cells"]
 

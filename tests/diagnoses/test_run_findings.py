@@ -73,14 +73,14 @@ def delete_with(sim, deploy, source, body):
 def test_on_delete_reads_a_body_that_is_gone(sim, deploy, source, only, body, line):
     delete_with(sim, deploy, source, body)
     finding = only("read-after-delete")
-    assert (finding.line, finding.keys) == (line, ["k"])
+    assert (finding.severity, finding.line, finding.keys) == ("error", line, ["k"])
 
 
 @pytest.mark.parametrize(
     "body",
     [
-        "log(tgt[meta.id]);",
-        "log(src['owner::' + meta.id]);",
+        "if (!src[meta.id]) log('gone');",
+        "if (src[meta.id]) tgt[meta.id] = 'archived';",
         "if (src[meta.id]) return; delete tgt[meta.id];",
         "if (src[meta.id] === undefined) tgt[meta.id] = src['config'] || 1;",
         "const gone = !src[meta.id]; if (gone && meta.id) delete tgt[meta.id];",
@@ -90,7 +90,13 @@ def test_on_delete_reads_a_body_that_is_gone(sim, deploy, source, only, body, li
         "if (couchbase.get(src, {id: meta.id}).success) return; delete tgt[meta.id];",
     ],
 )
-def test_on_delete_may_read_others_or_ask_if_its_key_is_back(sim, deploy, source, found, body):
+def test_a_read_that_only_decides_is_a_warning(sim, deploy, source, only, body):
+    delete_with(sim, deploy, source, body)
+    assert only("read-after-delete").severity == "warning"
+
+
+@pytest.mark.parametrize("body", ["log(tgt[meta.id]);", "log(src['owner::' + meta.id]);"])
+def test_on_delete_may_read_other_documents(sim, deploy, source, found, body):
     delete_with(sim, deploy, source, body)
     assert found() == []
 

@@ -178,16 +178,16 @@ def test_a_scenario_that_does_not_repeat_is_refused():
 
 
 def test_a_handler_that_always_throws_does_not_pass_in_silence():
-    assert "f failed 3 call(s) even when calm" in str(check(scenario, body="missing();"))
+    assert "f failed 3 calls even when calm" in str(check(scenario, body="missing();"))
 
 
 @pytest.mark.parametrize(
     ("subject", "options", "message"),
     [
         (lambda sim: None, {}, "No handler ran"),
-        ("scenario", {}, "functions that take a simulation"),
+        ("scenario", {}, "must be a function like"),
         (scenario, {"disturbances": "flood"}, "must be among coalescing, order"),
-        (scenario, {"seeds": 0}, "count of 1 or more"),
+        (scenario, {"seeds": 0}, "count of seeds is a whole number from 1"),
         (scenario, {"ignore": 3}, "ignore is a name or a list"),
     ],
 )

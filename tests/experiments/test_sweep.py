@@ -76,11 +76,13 @@ def test_a_failing_run_is_reported_in_its_row_and_loses_no_other():
         assert cause in error
 
 
-def test_a_pass_through_endpoint_is_refused():
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_pass_through_endpoint_is_refused(n_jobs):
     def scenario(sim):
         sim.endpoint("https://api.example.com", evsim.responders.pass_through())
 
-    assert "would repeat real requests" in sweep(scenario)["error"][0]
+    with pytest.raises(evsim.InvalidArgumentException, match="would repeat real requests"):
+        evsim.sweep(scenario, seeds=3, n_jobs=n_jobs, progress=False)
 
 
 def test_the_progress_bar_counts_runs_and_failures(capsys):
@@ -98,7 +100,7 @@ def test_the_progress_bar_counts_runs_and_failures(capsys):
         ({"gap": itertools.count()}, "Sweep fewer"),
         ({"gap": [threading.Lock()]}, "inside the scenario"),
         ({"gap": 1, "seed": [1, 2]}, "seeds="),
-        ({"gap": 1, "seeds": "many"}, "whole numbers"),
+        ({"gap": 1, "seeds": "many"}, "Each seed is a whole number"),
         ({"gap": 1, "simulation": {"buckets": 1}}, "Simulation's arguments"),
         ({"gap": 1, "n_jobs": 0}, "every core"),
     ],

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from decimal import Decimal
 from uuid import UUID
 
 import numpy as np
@@ -120,3 +121,11 @@ def test_infinity_is_refused_by_row(collection):
     with pytest.raises(evsim.EvsimError, match=r"position 1: .*no JSON form"):
         collection.load(pd.DataFrame({"id": [1, 2], "v": [1.0, np.inf]}), key="id")
     assert collection.item_count == 0
+
+
+def test_decimal_cells_become_numbers():
+    prices = evsim.Simulation().create_collection("prices")
+    ids = [Decimal(2**60 + 1), Decimal("2.00")]
+    prices.load(pd.DataFrame({"id": ids, "price": [Decimal("1.10"), Decimal("NaN")]}), key="id")
+    assert prices.peek(str(2**60 + 1)) == {"id": 2**60 + 1, "price": 1.1}
+    assert prices.peek("2") == {"id": 2, "price": None}

@@ -180,4 +180,4 @@ def test_a_result_is_a_table(fleet):
 
     many = fleet.query("SELECT RAW n FROM ARRAY_RANGE(0, 5000) n")
     assert list(many.to_frame()["value"]) == list(range(5000))
-    assert many._repr_html_().count("<td>") == 50
+    assert many._repr_html_().count("</td>") == 50

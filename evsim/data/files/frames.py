@@ -1,6 +1,7 @@
 """DataFrames as documents."""
 
 from dataclasses import replace
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from evsim.data.files.row import Row, Rows
@@ -48,6 +49,14 @@ def _values(column: "pd.Series[Any]") -> list[Any]:
             values = narrow.astype(str).astype(float).tolist()
     elif column.dtype.kind in "mM":
         values = [value.isoformat() for value in values]
+    elif Decimal in set(map(type, values)):
+        values = [_number(value) if type(value) is Decimal else value for value in values]
     if gaps:
         return [None if gap else value for value, gap in zip(values, missing.tolist(), strict=True)]
     return values
+
+
+def _number(value: Decimal) -> int | float:
+    """Databases and Parquet give decimals. Whole ones stay exact, up to DECIMAL's 38 digits."""
+    exact = value.is_finite() and value.adjusted() < 38 and value == value.to_integral_value()
+    return int(value) if exact else float(value)

@@ -14,6 +14,7 @@ from evsim.data.files.cells import NotNumbers, as_text, typed
 from evsim.data.files.row import Row, Rows
 from evsim.data.files.warning import warn
 from evsim.errors import FileError, InvalidArgumentException, LimitError
+from evsim.quantities import whole
 
 _SEPARATORS = ",\t;|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
@@ -72,8 +73,7 @@ def _check_options(separator: object, decimal: object, skip_rows: object) -> Non
         raise InvalidArgumentException(f'separator is one character, such as ";": {separator!r}.')
     if decimal not in (None, ".", ","):
         raise InvalidArgumentException(f'decimal is "." or ",", not {decimal!r}.')
-    if not isinstance(skip_rows, int) or not 0 <= skip_rows <= limits.FILE_BYTES:
-        raise InvalidArgumentException(f"skip_rows is a number of lines, not {skip_rows!r}.")
+    whole("skip_rows", skip_rows, 0, limits.FILE_BYTES)
 
 
 @contextmanager

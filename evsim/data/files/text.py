@@ -42,7 +42,7 @@ def read_text(path: FilePath, encoding: str | None = None, limit: int = limits.F
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     try:
         return io.TextIOWrapper(io.BytesIO(data), encoding or json.detect_encoding(data)).read()
-    except LookupError:
+    except (LookupError, TypeError):
         raise InvalidArgumentException(f"{encoding!r} is not a text encoding.") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1

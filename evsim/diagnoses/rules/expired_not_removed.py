@@ -5,8 +5,9 @@ from itertools import islice
 
 from evsim.clock import format_duration, to_datetime
 from evsim.diagnoses.finding import Finding
-from evsim.diagnoses.rule import Rule, counted
+from evsim.diagnoses.rule import Rule
 from evsim.eventing.engine import Engine
+from evsim.quantities import counted
 
 _MEND = (
     "An expiry makes an event only when the document is removed, by the pager or by an access. "

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from evsim.diagnoses.code.outline import arguments, only_line
 from evsim.diagnoses.finding import Finding
-from evsim.diagnoses.rule import Rule, code_behind, counted
+from evsim.diagnoses.rule import Rule, code_behind
 from evsim.eventing.code.syntax import text_of
 from evsim.eventing.engine import Engine
+from evsim.quantities import counted
 
 _MEND = (
     "curl throws only if no reply comes, so check response.status too. Send the request again "

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from evsim.diagnoses.code.outline import only_line
 from evsim.diagnoses.finding import Finding
-from evsim.diagnoses.rule import Rule, code_behind, counted
+from evsim.diagnoses.rule import Rule, code_behind
 from evsim.eventing.engine import Engine
+from evsim.quantities import counted
 
 _MEND = (
     "This run may differ from a server's from there on. Use another way, or try that part on a "

@@ -1,20 +1,23 @@
 """`OnDelete` tried to read the document whose removal it is handling."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tree_sitter import Node
 
 from evsim.diagnoses.code.accesses import READS, Access, accesses, meta_fields
 from evsim.diagnoses.code.outline import Outline, name_in, only_line, outline_of
 from evsim.diagnoses.finding import Finding
-from evsim.diagnoses.rule import Rule, counted, last_function
+from evsim.diagnoses.rule import Rule, last_function
 from evsim.eventing.code.syntax import text_of
 from evsim.eventing.engine import Engine
+from evsim.quantities import counted
 
 _MEND = (
     "The body is gone before OnDelete runs. Copy what you need in OnUpdate, or from a timer set "
     "for before the expiry."
 )
+_IF_MEANT = "If the test is there to see whether the key was made again, it is right as it is."
 _TESTS = ("!", "typeof", "==", "===", "!=", "!==")
 
 
@@ -27,13 +30,16 @@ class ReadAfterDelete(Rule):
             outline = outline_of(last_function(engine, seen).program)
             reads = _own_key_reads(outline)
             wanting = [read.node for read in reads if not _is_existence_check(outline, read)]
-            if reads and not wanting:
-                continue  # Asking whether the key was made again is right.
             message = (
                 f"OnDelete read its own key from {seen.subject} {counted(seen.count, 'time')}, "
                 "and got nothing."
             )
-            yield self.seen(seen, only_line(wanting), message, _MEND)
+            if wanting or not reads:
+                yield self.seen(seen, only_line(wanting), message, _MEND)
+            else:
+                line = only_line([read.node for read in reads])
+                finding = self.seen(seen, line, message, f"{_MEND} {_IF_MEANT}")
+                yield finding if seen.outdated else replace(finding, severity="warning")
 
 
 def _own_key_reads(outline: Outline) -> list[Access]:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evsim.diagnoses.finding import Finding
-from evsim.diagnoses.rule import Rule, counted
+from evsim.diagnoses.rule import Rule
 from evsim.eventing.engine import Engine
+from evsim.quantities import counted
 
 _MEND = (
     "Pause and resume, as fn.apply(...) does, which keeps the place in the feed. To catch up, "

@@ -6,8 +6,9 @@ from evsim.clock import SECOND, format_duration
 from evsim.data.keyspace import Keyspace
 from evsim.diagnoses.code.accesses import line_of_write
 from evsim.diagnoses.finding import Finding
-from evsim.diagnoses.rule import Rule, code_behind, counted, last_function
+from evsim.diagnoses.rule import Rule, code_behind, last_function
 from evsim.eventing.engine import Engine
+from evsim.quantities import counted
 
 _MEND = (
     "Put the maxTTL on the source collection and not on the bucket, or make the target with "

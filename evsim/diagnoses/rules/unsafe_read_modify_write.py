@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from evsim.diagnoses.code.accesses import Access, line_of_write, meta_fields
 from evsim.diagnoses.code.outline import Outline
 from evsim.diagnoses.finding import Finding
-from evsim.diagnoses.rule import Rule, code_behind, counted
+from evsim.diagnoses.rule import Rule, code_behind
 from evsim.eventing.engine import Engine
+from evsim.quantities import counted
 
 _MEND = (
     "Count with couchbase.increment, or add to an array with couchbase.mutateIn. Otherwise read "

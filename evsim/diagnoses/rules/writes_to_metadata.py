@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from evsim.diagnoses.code.accesses import WRITES, access_by, line_of_write, writing_queries
 from evsim.diagnoses.code.outline import only_line, outline_of
 from evsim.diagnoses.finding import Finding
-from evsim.diagnoses.rule import Rule, code_behind, counted, writer
+from evsim.diagnoses.rule import Rule, code_behind, writer
 from evsim.eventing.code.program import Program
 from evsim.eventing.code.syntax import line_of
 from evsim.eventing.engine import Engine
+from evsim.quantities import counted
 
 _MEND = "Write to another collection. Eventing Storage is for checkpoints and timers alone."
 

@@ -13,6 +13,7 @@ from evsim.eventing.disturbances.survey import Survey
 from evsim.eventing.engine import Engine
 from evsim.eventing.timers import Timer
 from evsim.eventing.worker import Worker
+from evsim.quantities import counted
 
 _CHECKPOINT_NS = 20 * SECOND  # 8.0 writes them this often, whatever checkpoint_interval says.
 _CRASHES = 3  # Among each Function's changes, and again among its timers.
@@ -89,7 +90,7 @@ class Crash(Disturbance):
         deployment.feed[:0] = sorted(again, key=attrgetter("order"))
         self.strike(
             f"{dispatcher.location} crashed after {last.entry_point} for {last.key!r}, and "
-            f"{len(again) + revived:,} event(s) came again"
+            f"{counted(len(again) + revived, 'event')} came again"
         )
 
     def _revive(self, timer: Timer, dispatcher: HookedDispatcher) -> bool:
