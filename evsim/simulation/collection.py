@@ -304,10 +304,11 @@ def _unsigned(name: str, number: int) -> int:
     return whole(name, number, 0, 2**64 - 1)
 
 
-def _by_key(documents: Any) -> dict[str, object]:
-    pairs = documents.items() if isinstance(documents, Mapping) else documents
+def _by_key(documents: Any) -> Mapping[str, object]:
+    if isinstance(documents, Mapping):
+        return documents
     # Listed first, so that an error in the user's own generator stays itself.
-    listed = list(pairs) if isinstance(pairs, Iterable) else [pairs]
+    listed = list(documents) if isinstance(documents, Iterable) else [documents]
     if not all(
         isinstance(p, tuple | list) and len(p) == 2 and isinstance(p[0], str) for p in listed
     ):
