@@ -28,6 +28,7 @@ COUNT = "n"
 THREW = "!"
 CALLBACK_MISSING = "m"
 OVERSLEPT = "z"
+OVERFLOWED = "o"
 
 CONSTANTS = "".join(
     f"const {name} = {quote(value)};" for name, value in globals().items() if name.isupper()

@@ -8,7 +8,10 @@ MASK = "*****"
 
 _SECRET_WORDS = "auth|cookie|credential|jwt|passw|pwd|secret|session|signature|token|api.?key"
 _SECRET_NAME = re.compile(rf"{_SECRET_WORDS}|(^|[^a-z])(key|pass|sig|appid)$|accesskey", re.I)
-_USER_INFO = re.compile(r"(://)[^/?#\s]{1,2048}@")
+# The first form is a password with an unescaped / ? or #, which is told from a port by its letters.
+_USER_INFO = re.compile(
+    r"(://)(?:[^/?#\s:@\[]{0,256}:(?!\d*[/?#])[^\s@]{1,2048}@)?(?:[^/?#\s]{1,2048}@)?(?<=@)"
+)
 _PAIR = re.compile(r"(^|[?&;])([^=?&;#\s]{1,64})=([^&#\s]*)")
 _MEMBER = re.compile(
     rf'("[\w-]{{0,32}}(?:{_SECRET_WORDS})[\w-]{{0,32}}":\s*)"(?:[^"\\]|\\.)*+"', re.I

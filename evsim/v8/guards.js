@@ -23,10 +23,21 @@ for (const name of Object.getOwnPropertyNames(Array.prototype)) {
     guard(Array.prototype, name, checkReceiver);
   }
 }
-guard(String.prototype, "split", checkReceiver);
-guard(String.prototype, "match", checkReceiver);
+for (const name of ["split", "match", "replace", "replaceAll"]) {
+  guard(String.prototype, name, checkReceiver);
+}
+guard(String.prototype, "repeat", (text, count) => checkLength({ length: text?.length * count }));
+for (const name of ["padStart", "padEnd"]) {
+  guard(String.prototype, name, (_, length) => checkLength({ length }));
+}
 guard(Array, "from", (_, items) => checkLength(items));
 guard(JSON, "parse", (_, text) => checkLength(text, 4 * config.arrayLength));
+// Encoding a result again doubles its backslashes, which reaches any size within a second.
+hide(JSON, "stringify", (value, replacer, indent) => {
+  const text = stringify(value, replacer, indent);
+  checkLength(text, 2 * config.arrayLength);
+  return text;
+});
 
 // What the call in progress has allocated outside the heap, or sent to Python.
 let spentBytes = 0;

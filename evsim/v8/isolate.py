@@ -1,6 +1,6 @@
 """The only module that touches mini-racer's C interface.
 
-That interface is not a promised one: tests/test_v8_contract.py pins what is assumed of it.
+That interface is not a promised one: tests/core/test_v8_contract.py pins what is assumed of it.
 """
 
 import ctypes
@@ -19,6 +19,8 @@ from evsim.errors import BusyError, EvsimError
 _RESULT, _RING = 1, 2
 _GIL_WAS_HELD = 0
 _STEADY_ENVIRONMENT = {"TZ": "UTC", "LC_ALL": "en_US.UTF-8"}
+# V8 aborts at its own heap limit, so that must lie beyond any one step past evsim's.
+_FLAGS = ("--single-threaded", "--max-old-space-size=4096")
 _starting = Lock()
 
 
@@ -51,7 +53,7 @@ class _Library:
     def __init__(self) -> None:
         from py_mini_racer import init_mini_racer
 
-        dll = init_mini_racer(ignore_duplicate_init=True)
+        dll = init_mini_racer(flags=_FLAGS, ignore_duplicate_init=True)
         number, handle = ctypes.c_uint64, ctypes.c_void_p
 
         def waiting(name: str, result: Any, *arguments: Any) -> Any:

@@ -5,6 +5,7 @@ import time
 from evsim import limits
 
 _SHORTEST_BUDGET_S = 0.005
+_SLOW_S = 0.04
 _CALLS_TO_FORGIVE = 500
 
 
@@ -58,6 +59,11 @@ class Watchdog:
         self._healthy_calls = 0
         self.strikes += 1
         self._set_budget()
+
+    def strike_if_slow(self) -> None:
+        """A call that took long to overflow an array or a string ran away too."""
+        if self._call_processor_s > _SLOW_S:
+            self.strike()
 
     def forgive(self, healthy_calls: int) -> None:
         halvings, self._healthy_calls = divmod(

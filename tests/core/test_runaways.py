@@ -14,6 +14,11 @@ import evsim
 from evsim.v8.isolate import library
 
 COPY = "function OnUpdate(doc, meta) { tgt[meta.id] = doc; }"
+HUGE = "Array(28).fill().reduce(s => s + s, 'x')"
+
+
+def allowances(fn):
+    return fn.errors().message.str.extract(r"([\d.]+) real seconds")[0].map(float).tolist()
 
 
 def python(script):
@@ -58,7 +63,26 @@ def test_repeated_runaways_get_less_time_each(make_world):
     world.source.upsert_multi({str(number): number % 2 for number in range(60)})
     world.sim.settle()
     assert (fn.stats.success, fn.stats.timeout) == (30, 30)
-    assert "0.005 real seconds" in fn.errors().message.iloc[-1]
+    assert allowances(fn)[:5] == [0.3, 0.075, 0.0375, 0.025, 0.0187]
+    assert "0.005 real seconds, all that is allowed after" in fn.errors().message.iloc[-1]
+
+    for number in range(2500):
+        world.source.upsert(str(number), 0)
+        if number % 100 == 99:
+            world.sim.settle()
+    world.source.upsert("bad", 1)
+    world.sim.settle()
+    assert allowances(fn)[-1] == 0.3
+
+
+def test_a_slow_overflow_counts_as_a_runaway(make_world):
+    world = make_world(real_timeout="2s")
+    fn = world.deploy("""function OnUpdate(doc) {
+        for (const kept = []; ; ) if (doc) kept.push(new Uint8Array(1e7).fill(1));
+    }""")
+    world.source.upsert_multi({"greedy": 1, "endless": 0})
+    world.sim.settle()
+    assert allowances(fn)[1] == 0.5
 
 
 def test_time_in_a_responder_is_not_counted(make_world):
@@ -82,8 +106,12 @@ def test_time_in_a_responder_is_not_counted(make_world):
         ),
         ("new Array(4e9).sort();", "Invalid array length"),
         ("Array.prototype.indexOf.call({length: 2 ** 53 - 1}, 1);", "Invalid array length"),
-        ("'x'.repeat(5e8).split('');", "Invalid array length"),
-        ("tgt.k = 'x'.repeat(5e8);", "VALUE_TOO_LARGE"),
+        ("'x'.repeat(5e8);", "Invalid array length"),
+        ("''.padEnd(5e8);", "Invalid array length"),
+        (f"{HUGE}.split('');", "Invalid array length"),
+        (f"{HUGE}.replace(/x/g, x => x);", "Invalid array length"),
+        (f"tgt.k = {HUGE};", "VALUE_TOO_LARGE"),
+        ("for (let s = ''; ; ) s = JSON.stringify({s});", "Invalid array length"),
         ("for (const a = []; ; ) a.push(new Uint8Array(1e8));", "512 MiB of buffers"),
         ("OnUpdate(doc, meta);", "Maximum call stack"),
         ("for (let s = 'x'; ; ) s += s;", "Invalid string length"),
@@ -177,6 +205,19 @@ sim.create_function("f", "function OnUpdate() { log(1); }", docs).deploy()
 docs.upsert("k", 1)
 sim.settle()
 print(*{"pandas", "numpy", "matplotlib", "ipywidgets", "lark", "httpx"} & set(sys.modules))""")
+
+
+@pytest.mark.parametrize("body", ["log(src.k);", "for (;;) src.k;"])
+def test_a_process_exits_while_a_daemon_thread_is_in_a_run(body):
+    assert not python(f"""
+import itertools, threading, time, evsim
+sim = evsim.Simulation(real_timeout="1h")
+docs = sim.create_collection("b")
+code = "function OnUpdate() {{ {body} }}"
+sim.create_function("f", code, docs, bindings={{"src": evsim.Read(docs)}}).deploy()
+sim.workload(docs, itertools.repeat(("k", 1)), every="1s")
+threading.Thread(target=sim.advance, args=["50 years"], daemon=True).start()
+time.sleep(0.1)""")
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

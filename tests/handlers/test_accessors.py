@@ -233,3 +233,45 @@ def test_a_full_cache_drops_entries(world):
     body = "for (const id of '012') couchbase.get(tgt, {id}, {cache: true});"
     world.js(body, bucket_cache_size=20_971_520)
     assert world.fn.stats["bucket_cache_overflow_count"] == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "most"),
+    [
+        ("lookupIn(tgt, {id: 'k'}, Array(N).fill(couchbase.LookupInSpec.get('n')))", 14),
+        (f"mutateIn(src, meta, Array(N).fill({SPEC}.upsert('n', 1)))", 12),
+        (f"mutateIn(tgt, {{id: 'k'}}, Array(N).fill({SPEC}.upsert('n', 1)))", 16),
+    ],
+)
+def test_the_server_takes_some_paths_for_itself(world, call, most):
+    at_most, over = (
+        world.js(f"const N = {count}; return couchbase.{call}.success;", writes_source=True)
+        for count in (most, most + 1)
+    )
+    assert (at_most, over[1]["name"]) == (True, "LCB_ERR_INVALID_ARGUMENT")
+
+
+@pytest.mark.parametrize(
+    ("body", "outcome"),
+    [
+        (f"return couchbase.mutateIn(tgt, {{...meta, id: 'k', cas: '1'}}, [{SPEC}.remove('n')]).error.cas_mismatch;", True),
+        (f"couchbase.mutateIn(tgt, {{id: 'k'}}, [{SPEC}.replace('', [1])]); return tgt.k;", [1]),
+        ("const r = couchbase.lookupIn(tgt, {id: 'bin'}, [couchbase.LookupInSpec.get('a')]); return String.fromCharCode(...new Uint8Array(r.doc));", '[{"success":false}]'),
+        ("tgt.c = {a: 1}; return [couchbase.increment(tgt, {id: 'c'}, 9).doc, tgt.c];", [{"count": 1}, {"a": 1, "count": 1}]),
+        ("return couchbase.upsert(tgt, {id: null}, 1).meta.id;", "null"),
+        ("couchbase.upsert(tgt, {id: 'k', expiry_date: new Date(1e12)}, 1); return typeof tgt.k;", "undefined"),
+        ("const seen = []; for (const step of [0, 1]) { seen.push(couchbase.get(tgt, {id: 'k'}, {cache: true}).doc.n); N1QL('UPDATE bulk.data.target SET n = 5 WHERE n = 1'); } return [...seen, tgt.k.n];", [1, 1, 5]),
+        ("return typeof couchbase.searchQuery;", "undefined"),
+    ],
+)  # fmt: skip
+def test_corners_of_the_advanced_accessors(world, body, outcome):
+    assert world.js(body) == outcome
+
+
+def test_a_document_too_deep_for_python_fails_the_call_and_not_the_run(world):
+    kind, message = world.js("""
+        let deep = [];
+        for (let level = 0; level < 700; level++) deep = [deep];
+        tgt.k = deep;
+        couchbase.lookupIn(tgt, {id: "k"}, [couchbase.LookupInSpec.get("[0]")]);""")
+    assert (kind, "levels deep" in message) == ("EventingError", True)

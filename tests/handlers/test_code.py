@@ -183,6 +183,9 @@ def test_the_error_classes_are_not_native(world):
         ("''", "5aaaf00000000000", "0000000000000000"),
         ("'é'", "5a7d791af0000000", "8d79400000000000"),
         ("123456789", "b90956c775a41001", None),
+        ("[1, 2, 3, 4]", "3b8002901291a293", None),
+        ("{my_key: 'my_value'}", "756fe1c0128e6be0", None),
+        ("null", "3eeef9ddb0000000", None),
         ("{b: 2, a: 1}", "da5b3d6a8a7ea291", None),
         ("undefined", "fcd0dd899002d36d", None),
         ("new Date('2024-05-10')", "508adbb2e62fe363", None),
@@ -234,3 +237,24 @@ def test_a_bare_js_file_lists_the_aliases_it_needs(world, tmp_path):
     with pytest.raises(evsim.FileError, match=needs):
         world.sim.import_functions(path)
     assert json.dumps(world.create(path).code) == json.dumps(path.read_text())
+
+
+def test_a_top_level_function_replaces_an_alias_or_a_built_in(world):
+    world.deploy("""
+        function tgt() { return 1; } function crc64() { return 2; }
+        function OnUpdate() { log([tgt(), crc64()]); }""")
+    world.source.upsert("k", 1)
+    world.sim.settle()
+    assert world.values() == [[1, 2]]
+
+
+def test_a_missing_function_is_not_taken_for_a_binding(world):
+    fn = world.deploy("function OnUpdate() { helper(); dst.k = 1; }")
+    world.source.upsert("k", 1)
+    world.sim.settle()
+    assert fn.errors().message[0] == "ReferenceError: helper is not defined. Declare it."
+
+
+def test_code_too_deep_for_v8_is_refused(world):
+    with pytest.raises(evsim.CompilationError, match="nested too deeply"):
+        world.create(f"function OnUpdate() {{ {'(' * 20_000} 1 {')' * 20_000} }}")

@@ -170,6 +170,15 @@ def test_credentials_are_masked_everywhere(world, seen):
     assert "hunter" not in shown + repr([fn.export(), fn.bindings, world.sim.diagnose()])
 
 
+@pytest.mark.parametrize("password", ["hunter/2", "a#hunter", "a?hunter", "a@hunter", "a/b@hunter"])
+def test_a_password_that_was_not_escaped_is_masked_too(world, password):
+    api = evsim.Url(f"https://me:{password}@api.example:8443/mail/to@x")
+    message = world.js("curl('GET', api);", bindings={"api": api})[1]
+    assert "hunter" not in message + world.sim.http_calls().to_csv()
+    assert api.address.replace(f"me:{password}", "*****") in repr(api)
+    assert "8443/mail/to@x" in repr(evsim.Url("https://api.example:8443/mail/to@x"))
+
+
 def test_a_responders_exception_reaches_the_user_as_itself(world):
     def respond(request):
         assert threading.current_thread() is caller

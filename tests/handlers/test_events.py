@@ -192,3 +192,25 @@ def test_a_wildcard_source_and_binding(world):
         "EventingError: Collection doesn't exist",
         "EventingError: Scope doesn't exist",
     ]
+
+
+def test_writes_by_on_deploy_and_timers_are_stamped_too(world):
+    fn = world.deploy(
+        """function OnDeploy() { src.early = 1; createTimer(Ring, new Date(), "r"); }
+        function Ring() { src.late = 1; }
+        function OnUpdate(doc, meta) { log(meta.id); }""",
+        writes_source=True,
+    )
+    world.sim.advance("1m")
+    assert (world.source.keys(), world.logged(fn)) == (["early", "late"], [])
+
+
+def test_a_stamped_write_hides_an_outside_one_that_was_still_waiting(world):
+    fn = world.create(
+        "function OnDeploy() { src.k = 2; } function OnUpdate(doc) { log(doc); }",
+        writes_source=True,
+    )
+    world.source.upsert("k", 1)
+    fn.deploy()
+    world.sim.settle()
+    assert (world.source.peek("k"), world.logged()) == (2, [])

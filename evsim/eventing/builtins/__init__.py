@@ -28,6 +28,10 @@ def operations(worker: "Worker") -> dict[str, protocol.Operation]:
     def overslept(*_: str) -> str:
         raise Timeout(f"it waited on the clock for more than {worker.timeout_s} simulated seconds")
 
+    def overflowed(*_: str) -> str:
+        worker.deployment.watchdog.strike_if_slow()
+        return ""
+
     return {
         protocol.GET: accessors.get,
         protocol.SET: accessors.set,
@@ -50,4 +54,5 @@ def operations(worker: "Worker") -> dict[str, protocol.Operation]:
         protocol.LOG: log,
         protocol.COUNT: count,
         protocol.OVERSLEPT: overslept,
+        protocol.OVERFLOWED: overflowed,
     }

@@ -111,16 +111,16 @@ class Accessors:
                 return "?key_not_found"
             # The server adds a lookup of its own, so an empty list is no error.
             document, found = subdocument.lookup_in(self.routes[path][0], key, specs or [_WHOLE])
+            results = values.encode_json(
+                [
+                    {"success": False}
+                    if isinstance(value, Exception | bytes)
+                    else {"value": value, "success": True}
+                    for value in found[: len(specs)]
+                ]
+            )
         except errors.EvsimError as error:
             return self.refusal(error, key)
-        results = values.encode_json(
-            [
-                {"success": False}
-                if isinstance(value, Exception | bytes)
-                else {"value": value, "success": True}
-                for value in found[: len(specs)]
-            ]
-        )
         return _pack_read(
             document, 0, results.encode() if type(document.body) is bytes else results
         )

@@ -104,7 +104,7 @@ class Curl:
                 failure = "The curl call tried accessing a restricted endpoint: /diag/eval"
                 raise CurlError(failure)
             if endpoint is None:
-                scheme, host = urlsplit(request.url)[:2]
+                scheme, host = urlsplit(mask_url(request.url))[:2]
                 raise TransportError(
                     f"no endpoint answers {mask_url(request.url)}, and evsim keeps off the "
                     f'network. Add one: sim.endpoint("{scheme}://{host.rpartition("@")[2]}", '

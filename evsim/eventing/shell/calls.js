@@ -13,6 +13,7 @@ function report(thrown) {
   let stack = "";
   spentBytes = 0;
   try {
+    if (thrown instanceof RangeError) ask(OVERFLOWED, "", "", "", "");
     const className = keysOf(errorClasses).find((name) => thrown instanceof errorClasses[name]);
     if (typeof thrown?.stack === "string") stack = withoutShell(slice(thrown.stack, 0, 1e4));
     if (isError(thrown)) {
