@@ -52,7 +52,7 @@ def _copy(value: Value, twins: Twins) -> Value:
 def _compile(edit: t.Edit, target: Variable, scope: Scope) -> Callable[[Row, Twins, Value], None]:
     levels: list[Iterate] = []
     nodes = scope.statement.nodes
-    for bindings in edit.loop.levels if edit.loop else ():
+    for bindings in _outermost_first(edit.loop.levels) if edit.loop else ():
         iterate, scope = compile_bindings(bindings, scope)
         levels.append(iterate)
     test = compile_condition(edit.loop.condition if edit.loop else None, scope)
@@ -81,6 +81,17 @@ def _compile(edit: t.Edit, target: Variable, scope: Scope) -> Callable[[Row, Twi
                 _assign(twins.get(id(start(row))) if start else options, path, new, not edit.value)
 
     return apply
+
+
+def _outermost_first(levels: list[list[t.Binding]]) -> list[list[t.Binding]]:
+    """Each FOR goes inside those whose variables it uses, whichever is written first."""
+    bound: set[str | None] = set()
+    for bindings in levels:
+        sources = [node for binding in bindings for node in t.walk(binding.source)]
+        if any(isinstance(node, t.Identifier) and node.name in bound for node in sources):
+            return levels
+        bound |= {name for binding in bindings for name in (binding.position, binding.name)}
+    return levels[::-1]
 
 
 def _turns(row: Row, levels: list[Iterate], cost: int) -> Iterator[None]:

@@ -101,13 +101,24 @@ def _field(node: t.Field, scope: Scope) -> Evaluate:
     if node.caseless:
         return lambda row: field(row[0].weigh(base(row)), name, True)
 
-    slot = inner.index if isinstance(inner, t.Slot) and not scope.groups else 0
+    slot, _ = _member(node, scope) or (0, name)
+    if slot:
+        scope.statement.members[len(scope.statement.reads) - 1] = name
 
     def member(row: Row) -> Value:
         value = row[slot] if slot else base(row)
         return value.get(name, MISSING) if type(value) is dict else MISSING
 
     return member
+
+
+def _member(node: t.Expression, scope: Scope) -> tuple[int, str] | None:
+    """The slot and the name, if this is just `alias.name`."""
+    node = scope.resolve(node)
+    if not isinstance(node, t.Field) or node.caseless or scope.groups:
+        return None
+    base = scope.resolve(node.base)
+    return (base.index, node.name) if isinstance(base, t.Slot) else None
 
 
 def _spread(array: Value, name: str, caseless: bool) -> Value:
@@ -144,10 +155,11 @@ def _meta(
     subject = scope.resolve(node.arguments[0])
     term = scope.statement.terms.get(subject.index) if isinstance(subject, t.Slot) else None
     if term and term.keyspace and term.slot not in scope.hidden:
-        stored = read(term.extra, scope)
+        extra = term.extra
+        read(extra, scope)
         if fetches:
             read(term.slot, scope)
-        return lambda row: MISSING if (document := stored(row)) is None else pick(document)
+        return lambda row: MISSING if row[extra] is None else pick(row[extra])
 
     scope.statement.tracks_origins = True
     evaluate = compile_expression(subject, scope)
@@ -165,7 +177,7 @@ def _meta(
 
 def _operation(node: t.Operation, scope: Scope) -> Evaluate:
     symbol, statement = node.operator, scope.statement
-    if symbol in ("=", "IN", "LIKE"):
+    if symbol in ("=", "IN", "LIKE", *ORDERINGS):
         measured = [statement.measure(compile_expression, each, scope) for each in node.operands]
         statement.operands.update(zip(map(id, node.operands), measured, strict=True))
         operands = [compiled.evaluate for compiled in measured]
@@ -175,8 +187,11 @@ def _operation(node: t.Operation, scope: Scope) -> Evaluate:
         return predicates.logic(symbol == "OR", operands)
     if symbol == "=" or symbol in ORDERINGS:
         if isinstance(constant := node.operands[1], t.Literal):
-            return predicates.comparison_with(constant.value, symbol, operands[0])
+            member = _member(node.operands[0], scope)
+            return predicates.comparison_with(constant.value, symbol, operands[0], member)
         return predicates.comparison(symbol, *operands)
+    if symbol == "NOT":
+        return predicates.negation(operands[0])
     if symbol == "IN":
         return predicates.membership(*operands)
     if symbol in ("LIKE", "||"):
@@ -190,8 +205,14 @@ def _operation(node: t.Operation, scope: Scope) -> Evaluate:
 
 
 def _located(apply: Callable[..., Value], operands: list[Evaluate], at: int) -> Evaluate:
+    count, (first, second, *_) = len(operands), [*operands, bool, bool]
+
     def evaluate(row: Row) -> Value:
         try:
+            if count == 1:
+                return apply(row[0], first(row))
+            if count == 2:
+                return apply(row[0], first(row), second(row))
             return apply(row[0], *[operand(row) for operand in operands])
         except QueryError as error:
             error.position = at if error.position is None else error.position
@@ -335,6 +356,16 @@ def compile_bindings(bindings: list[t.Binding], scope: Scope) -> tuple[Iterate, 
             run.spend(cost)
             yield None
 
+    def elements(row: Row, array: list[Value], cost: int) -> Iterator[None]:
+        run, slot = row[0], slots[0]
+        for row[slot] in array:
+            run.spend(cost)
+            yield None
+
+    def iterate_plainly(row: Row, cost: int) -> Any:
+        array = sources[0](row)
+        return elements(row, array, cost) if type(array) is list else unknown(array)
+
     def iterate(row: Row, cost: int) -> Any:
         values = [source(row) for source in sources]
         columns: list[list[Value]] = []
@@ -351,7 +382,7 @@ def compile_bindings(bindings: list[t.Binding], scope: Scope) -> tuple[Iterate, 
             columns.append([member for _, member in found])
         return turns(row, columns, cost)
 
-    return iterate, scope
+    return iterate_plainly if len(slots) == 1 and not bindings[0].within else iterate, scope
 
 
 def _comprehension(node: t.Comprehension, scope: Scope) -> Evaluate:
@@ -363,10 +394,13 @@ def _comprehension(node: t.Comprehension, scope: Scope) -> Evaluate:
 
     def evaluate(row: Row) -> Value:
         turns = iterate(row, cost)
-        if not is_valued(turns):
+        if turns is None or turns is MISSING:
             return turns
         if kind == "ANY":
-            return any(test(row) is True for _ in turns)
+            for _ in turns:  # noqa: SIM110 (any() is slow for the usual short array)
+                if test(row) is True:
+                    return True
+            return False
         if kind.endswith("EVERY"):
             verdict = kind == "EVERY"
             for _ in turns:

@@ -62,7 +62,7 @@ def tokenise(text: str) -> list[Token]:
         at = match.start(group)
         if group == "word":
             kind = value.upper()
-            if kind not in RESERVED:
+            if kind not in RESERVED or (kind == "KEYSPACE" and tokens and tokens[-1].kind == "."):
                 kind = "NAME"
             elif tokens and _pairs_up(tokens, kind):
                 first = tokens.pop()

@@ -3,21 +3,18 @@
 A lookup only narrows the candidates. The condition is still tested on each of them.
 """
 
-from bisect import bisect_left
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from heapq import merge
-from itertools import takewhile
-from operator import attrgetter
+from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 from evsim.data.document import Document
-from evsim.data.indexes import Indexes
+from evsim.data.indexes import BY_KEY, PAST_ALL_KEYS, Found, Indexes, union
 from evsim.data.store import Store
 from evsim.data.values import decode
 from evsim.errors import LimitError, QueryError, QueryLimitError
 from evsim.sqlpp import patterns
 from evsim.sqlpp import tree as t
-from evsim.sqlpp.run import Evaluate, Row, Run
+from evsim.sqlpp.bodies import BATCH, Members, batches
+from evsim.sqlpp.run import Evaluate, Row
 from evsim.sqlpp.scope import VOLATILE, Compiled, Scope, Variable
 from evsim.sqlpp.values import Value, identity, is_valued
 
@@ -26,15 +23,38 @@ from evsim.sqlpp.values import Value, identity, is_valued
 _TROUBLED = object()
 _DOCUMENT_KEY = "the document's key"
 _SURELY_FEW = 100
+_MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 class Probe(NamedTuple):
-    """`inner = outer`, `inner IN outer` or `inner LIKE outer`, where inner is the term's side."""
+    """`inner = outer` or `inner IN outer`, where inner is the term's side.
+
+    If inner is the document's key, the operator may also be LIKE, `<` or one of its kin.
+    """
 
     operator: str
     inner: Compiled
     outer: Evaluate
     name: Hashable  # Of the index.
+
+    @property
+    def names_keys(self) -> bool:
+        return self.name is _DOCUMENT_KEY and self.operator in ("=", "IN")
+
+    @property
+    def bounds_keys(self) -> bool:
+        return self.operator not in ("=", "IN")
+
+    def bounds(self, row: Row) -> tuple[str, str]:
+        """The lowest key that can match, and the lowest above all that can."""
+        text, low, high = self.outer(row), "", PAST_ALL_KEYS
+        if type(text) is not str:
+            return low, high
+        if self.operator == "LIKE":
+            prefix = patterns.like_prefix(text)
+            return prefix, prefix + high
+        edge = text + "\0" if self.operator in (">", "<=") else text
+        return (edge, high) if self.operator.startswith(">") else (low, edge)
 
     def wanted(self, row: Row) -> list[Value]:
         value = row[0].weigh(self.outer(row))
@@ -70,10 +90,10 @@ def probes_for(node: t.Expression, scope: Scope, term: Variable) -> list[Probe]:
         branches = [probes_for(operand, scope, term) for operand in node.operands]
         return [probe for branch in branches for probe in branch] if all(branches) else []
     operands = [scope.statement.operands.get(id(operand)) for operand in node.operands]
-    if node.operator not in ("=", "IN", "LIKE") or len(operands) != 2:
+    if node.operator not in (*_MIRRORED, "IN", "LIKE") or len(operands) != 2:
         return []
     own = {term.slot, term.extra}
-    for side in (0, 1) if node.operator == "=" else (0,):
+    for side in (0, 1) if node.operator in _MIRRORED else (0,):
         inner, outer = operands[side], operands[1 - side]
         if not (inner and outer and inner.slots and inner.slots <= own):
             continue
@@ -82,8 +102,10 @@ def probes_for(node: t.Expression, scope: Scope, term: Variable) -> list[Probe]:
         name = scope.signature(node.operands[side], any_slot=True)
         if name == scope.signature(t.Field(t.Call("META", [t.Slot(1, "")]), "id"), any_slot=True):
             name = _DOCUMENT_KEY
-        if node.operator != "LIKE" or (name is _DOCUMENT_KEY and term.keyspace):
-            return [Probe(node.operator, inner, outer.evaluate, name)]
+        operator = _MIRRORED[node.operator] if side else node.operator
+        probe = Probe(operator, inner, outer.evaluate, name)
+        if not probe.bounds_keys or (name is _DOCUMENT_KEY and term.keyspace):
+            return [probe]
     return []
 
 
@@ -98,72 +120,88 @@ def _is_fixed(node: t.Expression) -> bool:
     )
 
 
-def candidates(
-    row: Row, store: Store, term: Variable, lookups: list[list[Probe]], sieve: Compiled | None
-) -> Iterable[Document]:
-    """Stored documents in key order, expired ones included."""
-    run: Run = row[0]
-    indexes = run.catalogue.indexes.get(store)
-    if indexes is None:
-        indexes = run.catalogue.indexes[store] = Indexes(store)
-    best: Sequence[str] | None = None
+def looked_up(
+    row: Row, store: Store, term: Variable, lookups: list[list[Probe]], limited: bool
+) -> Iterable[Document] | None:
+    """In key order, the stored documents worth testing, expired ones included; or None, to scan."""
     for probes in lookups:
-        found = [_keys(row, store, indexes, term, probe) for probe in probes]
-        known = [keys for keys in found if keys is not None]
-        if len(known) == len(found):
-            keys = known[0] if len(known) == 1 else sorted(set().union(*known))
-            best = keys if best is None or len(keys) < len(best) else best
-    if best is None and sieve:
-        best = _sifted(row, store, term, sieve)
-    documents = map(store.documents.__getitem__, indexes.ordered_keys() if best is None else best)
-    if not store.overlays:
-        return documents
-    by_key = attrgetter("key")
-    made = sorted((each for overlay in store.overlays for each in overlay.documents()), key=by_key)
-    run.spend(len(made))
-    return merge(documents, made, key=by_key)
+        if all(probe.names_keys for probe in probes):
+            return _under_keys(row, store, probes).documents
+    indexes: Indexes = row[0].catalogue.indexes_of(store)
 
-
-def _sifted(row: Row, store: Store, term: Variable, sieve: Compiled) -> list[str] | None:
-    """The keys that pass a selective test, or None if it is not one, or if it fails or warns.
-
-    Reading in key order jumps about in memory, and is several times slower than this.
-    """
-    run, slot, extra = row[0], term.slot, term.extra
-    test = sieve.evaluate
-    run.spend(sieve.cost * len(store.documents))
-    keys: list[str] = []
-    warnings, run.warnings = run.warnings, []
-    try:
-        for seen, document in enumerate(store.documents.values()):
-            row[slot], row[extra] = decode(document.body), document
-            if test(row) is True:
-                keys.append(document.key)
-                if len(keys) > _SURELY_FEW + seen // 2:
-                    return None
-        return None if run.warnings else sorted(keys)
-    except (QueryError, LimitError):
-        return None
-    finally:
-        run.warnings = warnings
-
-
-def _keys(
-    row: Row, store: Store, indexes: Indexes, term: Variable, probe: Probe
-) -> Sequence[str] | None:
-    if probe.name is not _DOCUMENT_KEY:
+    def find(probe: Probe) -> Found | None:
+        if probe.names_keys:
+            return _under_keys(row, store, [probe])
+        if probe.bounds_keys:
+            return indexes.between(*probe.bounds(row))
 
         def entry(document: Document) -> Hashable:
             row[term.slot], row[term.extra] = decode(document.body), document
             return probe.entry(row)
 
         return indexes.find(probe.name, entry, probe.entries(row))
-    texts = [value for value in probe.wanted(row) if type(value) is str]
-    if probe.operator != "LIKE" or not texts:
-        return sorted({key for key in texts if key in store.documents})
-    prefix, keys = patterns.like_prefix(texts[0]), indexes.ordered_keys()
-    onward = map(keys.__getitem__, range(bisect_left(keys, prefix), len(keys)))
-    return list(takewhile(lambda key: key.startswith(prefix), onward)) if prefix else None
+
+    best: Found | None = None
+    spans = [ps[0].bounds(row) for ps in lookups if len(ps) == 1 and ps[0].bounds_keys]
+    if spans:
+        lows, highs = zip(*spans, strict=True)
+        best = indexes.between(max(lows), min(highs), all_read=not limited)
+        lookups = [ps for ps in lookups if len(ps) > 1 or not ps[0].bounds_keys]
+    # An index that is not asked is not kept up, which is costly where most values are alike.
+    for probes in sorted(lookups, key=lambda probes: -indexes.variety(probes[0].name)):
+        if best and best.size <= len(store.documents) // 1000:
+            break
+        parts = [found for found in map(find, probes) if found]
+        if len(parts) == len(probes) and (not best or union(parts).size < best.size):
+            best = union(parts)
+    return _with_overlays(row, store, best.documents) if best else None
+
+
+def scanned(row: Row, store: Store, limited: bool) -> Iterable[Document]:
+    indexes = row[0].catalogue.indexes_of(store)
+    return _with_overlays(row, store, indexes.between(all_read=not limited).documents)
+
+
+def sifted(
+    row: Row, store: Store, term: Variable, sieve: Compiled, names: Members, only_if_few: bool
+) -> list[Document] | None:
+    """In key order, the documents that pass a test; or None if it fails or warns.
+
+    Reading in the order of storage is quicker than in key order, which jumps about in memory. That
+    gain is lost if most documents pass and must be read again, so `only_if_few` then gives None.
+    """
+    run, slot, extra, test = row[0], term.slot, term.extra, sieve.evaluate
+    run.spend(sieve.cost * store.item_count())
+    kept: list[Document] = []
+    seen = 0
+    warnings, run.warnings = run.warnings, []
+    try:
+        for batch in batches(store.scan() if store.overlays else store.documents.values(), names):
+            for row[extra], row[slot] in batch:
+                if test(row) is True:
+                    kept.append(row[extra])
+            seen += BATCH
+            if only_if_few and len(kept) > _SURELY_FEW + seen // 2:
+                return None
+        return None if run.warnings else sorted(kept, key=BY_KEY)
+    except (QueryError, LimitError):
+        return None
+    finally:
+        run.warnings = warnings
+
+
+def _under_keys(row: Row, store: Store, probes: list[Probe]) -> Found:
+    keys = {key for probe in probes for key in probe.wanted(row) if type(key) is str}
+    documents = list(filter(None, map(store.stored, sorted(keys))))
+    return Found(len(documents), documents)
+
+
+def _with_overlays(row: Row, store: Store, documents: Iterable[Document]) -> Iterable[Document]:
+    if not store.overlays:
+        return documents
+    made = sorted((each for overlay in store.overlays for each in overlay.documents()), key=BY_KEY)
+    row[0].spend(len(made))
+    return union([Found(1, documents), Found(1, made)]).documents
 
 
 def element_finder(

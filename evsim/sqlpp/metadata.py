@@ -1,6 +1,7 @@
 """META()."""
 
 from collections.abc import Callable
+from operator import attrgetter
 
 from evsim.data import xattrs
 from evsim.data.document import Document
@@ -8,7 +9,7 @@ from evsim.data.values import decode
 from evsim.sqlpp.values import MISSING, Value
 
 FIELDS: dict[str, Callable[[Document], Value]] = {
-    "id": lambda document: document.key,
+    "id": attrgetter("key"),
     "cas": lambda document: document.cas,
     "expiration": lambda document: document.expiry,
     "flags": lambda document: 0,

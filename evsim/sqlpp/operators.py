@@ -96,14 +96,16 @@ _at_most = _ordering(operator.le)
 
 
 def between(run: Run, value: Value, low: Value, high: Value) -> Value:
+    if type(value) is type(low) is type(high) is int:
+        return low <= value <= high
     above, below = _at_most(run, low, value), _at_most(run, value, high)
     return above and below if is_valued(above) and is_valued(below) else unknown(above, below)
 
 
-def like(run: Run, *texts: Value) -> Value:
-    if any(type(text) is not str for text in texts):
-        return unknown(*texts)
-    return patterns.like(run, *texts)
+def like(run: Run, text: Value, pattern: Value, escape: Value = "\\") -> Value:
+    if type(text) is type(pattern) is type(escape) is str:
+        return patterns.like(run, text, pattern, escape)
+    return unknown(text, pattern, escape)
 
 
 def among(run: Run, value: Value, array: Value) -> Value:

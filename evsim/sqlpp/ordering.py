@@ -35,11 +35,14 @@ class Ordering:
         for index in reversed(range(len(self._keys))):
             descends = self.descends(row, index)
             moved = self._nulls[index](row) == ("FIRST" if descends else "LAST")
-            entries.sort(key=_sort_key(index, moved), reverse=descends)
+            plain = {type(keys[index]) for keys, _ in entries} in ({int}, {str})
+            entries.sort(key=_sort_key(index, moved, plain), reverse=descends)
         return entries
 
 
-def _sort_key(index: int, unknowns_highest: bool) -> Callable[[Any], Any]:
+def _sort_key(index: int, unknowns_highest: bool, plain: bool) -> Callable[[Any], Any]:
+    if plain:
+        return lambda entry: entry[0][index]
     if unknowns_highest:
         return lambda entry: (not is_valued(entry[0][index]), collation(entry[0][index]))
     return lambda entry: collation(entry[0][index])

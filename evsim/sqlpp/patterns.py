@@ -15,7 +15,9 @@ _STEPS_PER_SEARCH = 20
 
 
 def like(run: Run, text: str, pattern: str, escape: str = "\\") -> bool:
-    run.spend(len(text) * len(pattern) // _COMPARISONS_PER_STEP + _first_use(run, pattern))
+    steps = len(text) * len(pattern) // _COMPARISONS_PER_STEP
+    if steps or pattern not in run.memo:
+        run.spend(steps + _first_use(run, pattern))
     return _like(pattern, escape).fullmatch(text) is not None
 
 

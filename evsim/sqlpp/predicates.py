@@ -42,16 +42,32 @@ def comparison(symbol: str, left: Evaluate, right: Evaluate) -> Evaluate:
     return evaluate
 
 
-def comparison_with(constant: Value, symbol: str, left: Evaluate) -> Evaluate:
-    """The commonest test in a scan, so it has a shorter way."""
-    general, holds = OPERATORS[symbol], ORDERINGS.get(symbol, operator.eq)
-    if type(constant) is not int and not (type(constant) is str and len(constant) < _SHORT):
-        return comparison(symbol, left, lambda row: constant)
-    alike = type(constant)
+def comparison_with(
+    constant: Value, symbol: str, left: Evaluate, member: tuple[int, str] | None
+) -> Evaluate:
+    """The commonest test in a scan. `member` is a slot and a name, if `left` only reads that."""
+    general = comparison(symbol, left, lambda row: constant)
+    short = type(constant) is int or (type(constant) is str and len(constant) < _SHORT)
+    if not (member and short):
+        return general
+    (slot, name), alike, holds = member, type(constant), ORDERINGS.get(symbol, operator.eq)
 
     def evaluate(row: Row) -> Value:
-        value = left(row)
-        return holds(value, constant) if type(value) is alike else general(row[0], value, constant)
+        base = row[slot]
+        value: Value = base.get(name, MISSING) if type(base) is dict else MISSING
+        if type(value) is alike:
+            return holds(value, constant)
+        return value if value is MISSING else general(row)
+
+    return evaluate
+
+
+def negation(operand: Evaluate) -> Evaluate:
+    general = OPERATORS["NOT"]
+
+    def evaluate(row: Row) -> Value:
+        value = operand(row)
+        return not value if type(value) is bool else general(row[0], value)
 
     return evaluate
 

@@ -14,7 +14,7 @@ from evsim.sqlpp.values import MISSING, Value
 def compile_projection(
     node: t.Projection, scope: Scope, *, sorts: bool = False
 ) -> tuple[Evaluate, Scope]:
-    """The result row, and the scope of an ORDER BY after it, which sees explicit aliases."""
+    """The result row, yet to be weighed, and the scope of an ORDER BY, which sees its aliases."""
     items: list[tuple[str | None, Evaluate, int | None]] = []  # One with no name is spread.
     aliases, names, unnamed = [], set(), 0
     for item in node.items:
@@ -37,13 +37,6 @@ def compile_projection(
         items.append((name, compile_expression(item.expression, scope), slot))
     exclude = _exclusion(node, scope)
 
-    def project_raw(row: Row) -> Value:
-        _, evaluate, slot = items[0]
-        value = evaluate(row)
-        if slot:
-            row[slot] = value
-        return row[0].weigh(value)
-
     def project(row: Row) -> Value:
         result: dict[str, Value] = {}
         for name, evaluate, slot in items:
@@ -54,10 +47,20 @@ def compile_projection(
                 result.update(value if type(value) is dict else ())
             elif value is not MISSING:
                 result[name] = value
-        row[0].weigh(result)
         return exclude(row, result) if exclude else result
 
-    return project_raw if node.raw else project, scope.having(*aliases)
+    return _raw(*items[0][1:]) if node.raw else project, scope.having(*aliases)
+
+
+def _raw(evaluate: Evaluate, slot: int | None) -> Evaluate:
+    if not slot:
+        return evaluate
+
+    def project(row: Row) -> Value:
+        value = row[slot] = evaluate(row)
+        return value
+
+    return project
 
 
 def _exclusion(node: t.Projection, scope: Scope) -> Callable[[Row, Value], Value] | None:
@@ -73,8 +76,8 @@ def _exclusion(node: t.Projection, scope: Scope) -> Callable[[Row, Value], Value
         texts = [text for evaluate in computed if type(text := evaluate(row)) is str]
         row[0].spend(sum(map(len, texts)))
         for route in fixed + [route for text in texts for route in routes.parse(text)]:
-            result = routes.without(result, route if route[:1] == alias else alias + route)
             row[0].weigh(result)
+            result = routes.without(result, route if route[:1] == alias else alias + route)
         return result
 
     return exclude

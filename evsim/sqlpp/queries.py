@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 
 from evsim.sqlpp import recursion
 from evsim.sqlpp import tree as t
@@ -17,6 +18,7 @@ from evsim.sqlpp.windows import Windows
 
 Results = Callable[[Row], Iterable[Value]]
 _STEPS_PER_QUERY = 10
+_BATCH = 256
 
 
 def compile_query(node: t.Query, scope: Scope) -> Evaluate:
@@ -54,6 +56,8 @@ def _block(node: t.Block, order: list[t.Sort], outer: Scope, limited: bool = Fal
     project, after = compile_projection(node.projection, windows.scope, sorts=bool(order))
     ordering = Ordering(order, after)
     cost = outer.statement.cost_since(nodes)
+    if not (groups or windows.used) and source.is_in_order(order, after):
+        order = []
     rows = windows.around(
         _grouped(node, source, groups, cost)
         if groups
@@ -65,7 +69,7 @@ def _block(node: t.Block, order: list[t.Sort], outer: Scope, limited: bool = Fal
         run, seen, count = row[0], set(), 0
         for _ in rows(row):
             run.spend(cost)
-            value = project(row)
+            value = run.weigh(project(row))
             if unique:
                 if (key := identity(value)) in seen:
                     continue
@@ -73,12 +77,22 @@ def _block(node: t.Block, order: list[t.Sort], outer: Scope, limited: bool = Fal
             run.check_rows(count := count + 1)
             yield value
 
+    def batches(row: Row) -> Iterator[list[Value]]:
+        """`results`, with the work counted less often, for when all of them are wanted."""
+        run, remaining, count = row[0], rows(row), 0
+        while batch := [project(row) for _ in islice(remaining, _BATCH)]:
+            run.spend(cost * len(batch))
+            run.check_rows(count := count + len(batch))
+            yield run.weigh(batch)
+
     def sorted_results(row: Row) -> Iterator[Value]:
         entries = [(ordering.keys(row), value) for value in results(row)]
         for _, value in ordering.sort(row, entries):
             yield value
 
-    return sorted_results if order else results
+    if order:
+        return sorted_results
+    return results if limited or unique else lambda row: chain.from_iterable(batches(row))
 
 
 def _grouped(node: t.Block, source: Source, groups: Groups, cost: int) -> Loop:
@@ -88,6 +102,8 @@ def _grouped(node: t.Block, source: Source, groups: Groups, cost: int) -> Loop:
             # The server answers from the item count, which includes expired documents.
             return lambda row: groups.of_count(row, row[0].stores[keyspace].item_count())
     rows = source.loop()
+    if groups.only_counts_rows:
+        return lambda row: groups.of_count(row, len(list(rows(row))))
     return lambda row: groups.of_rows(row, rows, cost)
 
 

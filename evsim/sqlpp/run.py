@@ -29,6 +29,16 @@ class Catalogue:
         self.indexes: dict[Store, Indexes] = {}
         self.index_names: dict[Store, set[str]] = {}
         cluster.on_layout_change.append(self._forget_dropped)
+        cluster.on_flush.append(self._forget_flushed)
+
+    def indexes_of(self, store: Store) -> Indexes:
+        if store not in self.indexes:
+            self.indexes[store] = Indexes(store)
+        return self.indexes[store]
+
+    def _forget_flushed(self, _: object) -> None:
+        for indexes in self.indexes.values():
+            indexes.compact()
 
     def _forget_dropped(self) -> None:
         for table in (self.indexes, self.index_names):

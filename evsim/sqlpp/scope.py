@@ -41,6 +41,7 @@ class Compilation:
         self.size = 1
         self.nodes = 0
         self.reads: list[int] = []
+        self.members: dict[int, str] = {}  # By its place in `reads`, the one member a read uses.
         self.terms: dict[int, Variable] = {}
         self.unnested: set[int] = set()
         self.keyspaces: dict[Keyspace, int] = {}
@@ -68,6 +69,13 @@ class Compilation:
         evaluate = build(*arguments)
         slots = frozenset(slot for slot in self.reads[reads:] if slot < size)
         return Compiled(evaluate, slots, self.cost_since(nodes))
+
+    def members_read(self, slot: int, end: int | None = None) -> frozenset[str] | None:
+        """All that the reads before `end` use of a slot, or None if one uses its whole value."""
+        places = [place for place, read in enumerate(self.reads[:end]) if read == slot]
+        if any(place not in self.members for place in places):
+            return None
+        return frozenset(self.members[place] for place in places)
 
     def cost_since(self, nodes: int) -> int:
         return 1 + (self.nodes - nodes) // _NODES_PER_STEP

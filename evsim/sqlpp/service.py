@@ -1,5 +1,6 @@
 """The Query service: from the text of a statement to its outcome."""
 
+import gc
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from random import Random
@@ -49,7 +50,10 @@ class QueryService:
     ) -> Outcome:
         """Run one statement. Parameters must be plain JSON values, and are left unchanged."""
         run = Run(self._catalogue, positional, named, preserve_expiry)
+        # Rows hold no cycles, and searching them for some again and again can double the time.
+        collects = gc.isenabled()
         try:
+            gc.disable()
             cached = len(statement) <= limits.QUERY_CACHED_CHARACTERS
             evaluate, compilation = (_compile_once if cached else _compile)(statement)
             for keyspace, at in compilation.keyspaces.items():
@@ -68,6 +72,9 @@ class QueryService:
             raise QueryLimitError(str(error), 5010) from None
         except RecursionError:
             raise QueryLimitError("This statement, or a value in it, nests too deeply.") from None
+        finally:
+            if collects:
+                gc.enable()
 
 
 def inspect(statement: str) -> Inspection:

@@ -5,6 +5,7 @@ is dropped and the document reaped, so what is reaped never depends on how it wa
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 from evsim import limits
@@ -13,8 +14,9 @@ from evsim.data.keyspace import Keyspace
 from evsim.data.values import decode
 from evsim.errors import QueryError, QueryLimitError
 from evsim.sqlpp import tree as t
+from evsim.sqlpp.bodies import with_values
 from evsim.sqlpp.expressions import compile_condition, compile_expression
-from evsim.sqlpp.lookups import Probe, candidates, element_finder, probes_for
+from evsim.sqlpp.lookups import Probe, element_finder, looked_up, probes_for, scanned, sifted
 from evsim.sqlpp.run import Evaluate, Row, Run
 from evsim.sqlpp.scope import VOLATILE, Compiled, Scope, Variable
 from evsim.sqlpp.values import CONTAINERS, MISSING, Value
@@ -63,6 +65,16 @@ class Source:
         self._last: list[Condition] = []
         for condition in _conditions(where, self.scope):
             self._place(condition)
+        self._later_reads = len(scope.statement.reads)
+
+    def is_in_order(self, order: list[t.Sort], scope: Scope) -> bool:
+        """Whether this is `ORDER BY META().id` of one keyspace, which is read in that order."""
+        if len(self.stages) != 1 or len(order) != 1 or self.stages[0].source:
+            return False
+        term, [sort] = self.stages[0].term, order
+        key = t.Field(t.Call("META", [t.Slot(term.slot, term.name)]), "id")
+        ascends = not sort.direction or getattr(sort.direction, "value", None) == "ASC"
+        return ascends and not sort.nulls and scope.signature(sort.key) == scope.signature(key)
 
     def loop(self, *, limited: bool = False, reaps_always: bool = False) -> Loop:
         """Call this once all that reads the row is compiled. A `limited` loop may stop early."""
@@ -82,6 +94,11 @@ class Source:
         lets, test, cost = self.lets, _all_of(self._last), self._late_cost
 
         def rows(row: Row) -> Iterator[None]:
+            if lets or test or any(row[0].stores[term.keyspace].expiries.lapsed for term in stored):
+                return checked(row)
+            return matches(row)
+
+        def checked(row: Row) -> Iterator[None]:
             for _ in matches(row):
                 if cost:
                     row[0].spend(cost)
@@ -200,41 +217,63 @@ class Source:
     ) -> Loop:
         term, keys, statement = stage.term, stage.source, self._statement
         keyspace, slot, extra = term.keyspace, term.slot, term.extra
-        # A sieve tests documents twice, and out of order, so it must have no effects.
-        sifts = decodes and not self._limited and all(map(_is_inert, stage.matching))
+        limited = self._limited
+        # A sieve tests documents out of order, and may give up, so it must have no effects.
+        sifts = decodes and not limited and all(map(_is_inert, stage.matching))
         sieve = Compiled(test, frozenset(), cost) if test and sifts else None
+        read_again = bool(self.stages[1:] or self.lets or self._last) or (
+            slot in statement.reads[self._later_reads :]
+        )
+        tested, used = (statement.members_read(slot, end) for end in (self._later_reads, None))
+        used = None if stage.kind == "NEST" else used
 
         def loop(row: Row) -> Iterator[None]:
-            run = row[0]
+            run, untested = row[0], test
             store = run.stores[keyspace]
-            documents: Iterable[Document]
-            if keys:
-                documents = filter(None, map(store.stored, _texts(run.weigh(keys(row)))))
-            else:
-                fresh = loop not in run.memo and not statement.tracks_origins
-                documents = candidates(row, store, term, lookups, sieve if fresh else None)
             # A loop that runs again will meet the same documents, and keeps their values.
-            decoded = run.memo.get(loop)
-            if decoded is None:
+            known = run.memo.get(loop)
+            if known is None:
                 run.memo[loop] = {}
             tracks_origins = decodes and statement.tracks_origins
-            for document in documents:
+            documents: Iterable[Document] | None = None
+            if keys:
+                documents = filter(None, map(store.stored, _texts(run.weigh(keys(row)))))
+            elif lookups:
+                documents = looked_up(row, store, term, lookups, limited)
+            if documents is None and sieve and known is None and not tracks_origins:
+                documents = sifted(row, store, term, sieve, tested, only_if_few=read_again)
+                if documents is not None and not read_again:
+                    for row[extra] in documents:
+                        yield None
+                    return
+                untested = test if documents is None else None
+            if documents is None:
+                documents = scanned(row, store, limited)
+            if not decodes:
+                pairs: Iterable[tuple[Document, Value]] = zip(documents, repeat(None))
+            elif known is None:
+                pairs = with_values(documents, used)
+            else:
+                pairs = _remembered(documents, known)
+            for row[extra], row[slot] in pairs:
                 run.steps -= cost
                 if run.steps < 0:
                     run.spend(0)
-                row[extra] = document
-                if decodes and decoded is None:
-                    row[slot] = decode(document.body)
-                elif decodes:
-                    if document.key not in decoded:
-                        decoded[document.key] = decode(document.body)
-                    row[slot] = decoded[document.key]
                 if tracks_origins and type(row[slot]) in CONTAINERS:
-                    run.origins[id(row[slot])] = row[slot], document
-                if test is None or test(row) is True:
+                    run.origins[id(row[slot])] = row[slot], row[extra]
+                if untested is None or untested(row) is True:
                     yield None
 
         return loop
+
+
+def _remembered(
+    documents: Iterable[Document], known: dict[str, Value]
+) -> Iterator[tuple[Document, Value]]:
+    for document in documents:
+        if document.key not in known:
+            known[document.key] = decode(document.body)
+        yield document, known[document.key]
 
 
 def keyspace_of(node: t.Expression, scope: Scope) -> Keyspace | None:

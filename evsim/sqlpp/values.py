@@ -175,10 +175,13 @@ def export(value: Value) -> Any:
         copy = {}
         for name in sorted(value):
             member = value[name]
-            copy[name] = member if type(member) is str else export(member)
+            as_is = type(member) is str or (type(member) is int and abs(member) < INT64)
+            copy[name] = member if as_is else export(member)
         return copy
     if kind is list:
-        return list(map(export, value))
+        return [each if type(each) is str else export(each) for each in value]
+    if kind is int and abs(value) < INT64:
+        return value
     if kind in NUMBERS:
         value = number(value)
         return value if math.isfinite(value) else number_text(value)

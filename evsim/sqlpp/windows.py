@@ -33,6 +33,10 @@ class Windows:
             self._named[each.name] = each.window
         self.scope = scope.but(window=self._slot)
 
+    @property
+    def used(self) -> bool:
+        return bool(self._functions)
+
     def around(self, rows: Loop) -> Loop:
         """Call this once the projection and ORDER BY have been compiled."""
 
@@ -47,7 +51,7 @@ class Windows:
             for row[:] in copies:
                 yield None
 
-        return loop if self._functions else rows
+        return loop if self.used else rows
 
     def _slot(self, call: t.Call) -> int:
         assert call.window

@@ -47,7 +47,7 @@ def perform(
             made.append(write.row.copy())
     if failures:
         raise _summary(failures, run.mutation_count)
-    return [returning(each) for each in made] if returning else []
+    return [run.weigh(returning(each)) for each in made] if returning else []
 
 
 def _summary(failures: list[QueryError], written: int) -> QueryError:

@@ -49,6 +49,15 @@ def test_a_statement_stops_after_sixteen_failed_writes(sim, log):
         ("SET c = {}, c.d = 1, a = missing UNSET b", {"c": {"d": 1}}),
         ("SET v.n = i FOR i:v IN b WHEN v.n > 1 END", {"a": 1, "b": [{"n": 1}, {"n": 1}]}),
         ("SET l.b[-1] = 0 UNSET v.n FOR v IN b END", {"a": 1, "b": [{}, 0]}),
+        (
+            "SET v.[k] = 0 FOR k IN OBJECT_NAMES(v) FOR v IN b END",
+            {"a": 1, "b": [{"n": 0}, {"n": 0}]},
+        ),
+        (
+            "UNSET v.[k] FOR v IN b FOR k IN OBJECT_NAMES(v) END",
+            {"a": 1, "b": [{}, {}]},
+        ),
+        ("SET b = META().keyspace", {"a": 1, "b": "default:log._default._default"}),
         ("LET k = 'z' SET l.[k] = 2 UNSET `B`i", {"a": 1, "z": 2}),
         ("SET v.[k] = 0 FOR v IN b FOR k IN ['n'] END", {"a": 1, "b": [{"n": 0}, {"n": 0}]}),
     ],

@@ -1,4 +1,6 @@
+import json
 import random
+import re
 
 import pytest
 
@@ -46,6 +48,9 @@ STATEMENTS = [
     "SELECT RAW t FROM t WHERE <LOWER(a) = $v OR b.x = $w>",
     "SELECT RAW t FROM t WHERE <1 / a = $v>",
     "SELECT RAW t FROM t WHERE <META().id LIKE 'k1%'> AND a != $v",
+    "SELECT RAW a FROM t WHERE <META().id >= $k> AND <'k3' > META().id> AND <a = $v>",
+    "SELECT RAW a FROM t WHERE <META().id > $k OR META().id = 'k1' OR a = $v> LIMIT 9",
+    "SELECT RAW a FROM t WHERE <META().id IN [$k, $v, 'k1', $k]> AND <META().id > $w>",
     "SELECT META(l).id l, META(r).id r FROM t l LEFT JOIN t r ON <l.a = r.b.x> WHERE <l.a = $v>",
     "SELECT RAW [l, r] FROM t l JOIN (SELECT RAW a FROM t WHERE <b.x = $w>) r ON <r = l.a>",
     "UPDATE t SET a = $w WHERE <a = $v> RETURNING META().id",
@@ -72,10 +77,9 @@ def test_indexed_and_scanned_answers_agree(seed):
             elif roll < 0.604:
                 sim.bucket("t").flush()
             else:
-                text = statement.replace("<", opening).replace(
-                    ">", ")" if opening == "(" else "), 0)"
-                )
-                result = sim.query(text, v=v, w=w)
+                closing = ")" if opening == "(" else "), 0)"
+                text = re.sub(r"(?<! )>", closing, re.sub(r"<(?![ =])", opening, statement))
+                result = sim.query(text, k=key, v=v, w=w)
                 stored = sim.query("SELECT RAW META().id FROM t").rows
                 assert len(stored) == collection.item_count
                 outcomes.append((result.rows, result.warnings, stored))
@@ -99,6 +103,48 @@ def test_rows_come_in_key_order_however_selective_the_filter(sim, below):
     expected = sorted(range(below), key=str)
     for paging in ("", "LIMIT 999"):
         assert sim.query(f"SELECT RAW n FROM t WHERE n < $1 {paging}", below).rows == expected
+
+
+def test_an_index_takes_many_changes_at_once(sim):
+    items = sim.create_collection("t")
+    items.upsert_multi({f"k{n}": {"n": n, "odd": 0} for n in range(2000)})
+    for _ in range(2):
+        sim.query("SELECT RAW n FROM t WHERE odd = 0")
+    sim.query("UPDATE t SET odd = 1 WHERE n % 2 = 1 AND n < 1400")
+    sim.query("DELETE FROM t WHERE n > 1400")
+    for odd in (0, 1):
+        expected = sorted(range(odd, 1401, 2), key=str)
+        assert sim.query("SELECT RAW n FROM t WHERE odd = $1", odd).rows == expected
+    assert sim.query("SELECT RAW n FROM t").rows == sorted(range(1401), key=str)
+
+
+@pytest.mark.parametrize("direction", ["", "DESC"])
+def test_paging_by_key_meets_each_document_once(sim, direction):
+    sim.create_collection("t").upsert_multi({f"k{n}": {} for n in range(700)})
+    sign, last = ("<", "z") if direction else (">", "")
+    page = f"SELECT RAW META().id FROM t WHERE META().id {sign} $1 ORDER BY META().id {direction}"
+    keys = []
+    while rows := sim.query(f"{page} LIMIT 300", keys[-1] if keys else last).rows:
+        keys += rows
+    assert keys == sorted((f"k{n}" for n in range(700)), reverse=bool(direction))
+
+
+@pytest.mark.parametrize("name", ["a", "\u00e9", 'say "hi"', "__class__", "\U0001f600", "\\"])
+@pytest.mark.parametrize("odd", [b"\xff", [1], None, b'{"x": "\\ud800", "y": 1e999}', {}])
+def test_a_long_scan_reads_any_name_among_any_documents(sim, name, odd):
+    items = sim.create_collection("t")
+    for n in range(300):
+        text = json.dumps({name: n, "other": [n]}, ensure_ascii=n > 250)
+        items.upsert(f"k{n:03}", (text.replace('"a"', '"\\u0061"') if n == 280 else text).encode())
+    items.upsert("k100", odd)
+    member = "`" + name.replace("\\", "\\\\").replace('"', '\\"') + "`"
+    expected = [n for n in range(5, 300) if n != 100]
+    assert sim.query(f"SELECT RAW {member} FROM t WHERE {member} >= 5").rows == expected
+    assert sim.query(f"SELECT RAW other[0] FROM t WHERE {member} >= 290").rows == expected[-10:]
+    assert sim.query(f"SELECT RAW COUNT(*) FROM t WHERE {member} >= 5").rows == [len(expected)]
+    assert sim.query(f"SELECT * FROM t WHERE {member} > 298").rows == [
+        {"t": {name: 299, "other": [299]}}
+    ]
 
 
 def test_an_equi_join_does_not_try_every_pair(sim):

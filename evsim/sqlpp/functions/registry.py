@@ -67,7 +67,14 @@ class Function(NamedTuple):
             result = implementation(run, *arguments) if takes_run else implementation(*arguments)
             return result if shallow else run.weigh(result)
 
-        return apply
+        def apply_to_one(run: Run, value: Value) -> Value:
+            if type(value) not in allowed[0]:
+                return value if value is MISSING else None
+            if shallow:
+                return implementation(value)
+            return run.weigh(implementation(run.weigh(value)))
+
+        return apply_to_one if count == 1 and not (takes_run or wholes) else apply
 
 
 FUNCTIONS: dict[str, Function] = {}
