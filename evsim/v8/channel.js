@@ -9,9 +9,8 @@ const { isArray } = Array;
 const { floor, imul } = Math;
 const { fromCharCode } = String;
 const { Error, TypeError, RangeError, Uint8Array, Uint16Array } = globalThis;
-const { charCodeAt } = String.prototype;
-// As a getter, it would run a handler's code half way through a record.
-defineProperty(String.prototype, "charCodeAt", { configurable: false });
+// A method call is twice as fast as a captured function, and no handler can replace this copy.
+defineProperty(String.prototype, "__codeAt", { value: String.prototype.charCodeAt });
 const indexOf = uncurry(String.prototype.indexOf);
 const slice = uncurry(String.prototype.slice);
 const header = new Int32Array(buffer, 0, HEADER_BYTES / 4);
@@ -31,12 +30,7 @@ function ring() {
 
 function put(at, text) {
   const length = text.length;
-  // The method call is several times as fast, but a handler may have replaced the method.
-  if (text.charCodeAt === charCodeAt) {
-    for (let i = 0; i < length; i++) outbox[at + i] = text.charCodeAt(i);
-  } else {
-    for (let i = 0; i < length; i++) outbox[at + i] = apply(charCodeAt, text, [i]);
-  }
+  for (let i = 0; i < length; i++) outbox[at + i] = text.__codeAt(i);
   outbox[at + length] = 0;
   return at + length + 1;
 }

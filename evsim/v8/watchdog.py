@@ -45,7 +45,7 @@ class Watchdog:
         self._last_look = (*self._last_look[:2], real_time_s(), time.process_time())
 
     def forget_call(self) -> None:
-        """The next call is another isolate's, whose numbers may be the same."""
+        """The next look is at a new call, even if it has the same number."""
         self._last_look = (0, 0, 0.0, 0.0)
 
     def describe(self) -> str:
@@ -64,6 +64,8 @@ class Watchdog:
         """A call that took long to overflow an array or a string ran away too."""
         if self._call_processor_s > _SLOW_S:
             self.strike()
+        self._call_processor_s = 0.0
+        self.forget_call()
 
     def forgive(self, healthy_calls: int) -> None:
         halvings, self._healthy_calls = divmod(

@@ -49,7 +49,7 @@ def works_after(world, code, bindings=()):
         "Object.defineProperty(Array, Symbol.species, {get() { throw 1; }});",
         "Error.prepareStackTrace = () => ({}); Error.stackTraceLimit = 0;",
         "Object.freeze(Object.prototype); Object.freeze(Error.prototype);",
-        "try { Object.defineProperty(String.prototype, 'charCodeAt', {get: log}); } catch (e) {}",
+        "Object.defineProperty(String.prototype, 'charCodeAt', {get: log});",
         *(BREAK_ALL % f"{name}.prototype" for name in ("Array", "String", "Map", "WeakMap")),
         *(BREAK_ALL % f"{name}.prototype" for name in ("RegExp", "Function", "Number", "Date")),
         *(BREAK_ALL % name for name in ("JSON", "Math", "Reflect", "Object", "String", "Array")),

@@ -56,7 +56,7 @@ function fireTimer(batch, at) {
   if (typeof callback !== "function") return post(CALLBACK_MISSING, name, "", "", "");
   prefetchedKey = batch[at + 2];
   prefetched = batch[at + 3];
-  apply(callback, callback, batch[at + 1].length ? batch[at + 1] : [undefined]);
+  apply(callback, callback, [batch[at + 1].length ? batch[at + 1][0] : undefined]);
 }
 
 const KINDS = [
