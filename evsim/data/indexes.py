@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from evsim import limits
 from evsim.data.document import Document
-from evsim.data.store import Store
+from evsim.data.store import Listener, Overlay, Store
 
 EntryOf = Callable[[Document], Hashable]  # It never gives None.
 BY_KEY = attrgetter("key")
@@ -38,10 +38,19 @@ def union(parts: list[Found]) -> Found:
     return Found(sum(part.size for part in parts), map(next, alike))
 
 
+class Snapshot:
+    """What overlays hold at one moment, in the shape of a store that never changes."""
+
+    def __init__(self, overlays: list[Overlay]) -> None:
+        self.documents = {each.key: each for overlay in overlays for each in overlay.documents()}
+        self.feeds: list[Listener] = []
+        self.clearings = 0
+
+
 class _Index:
     """Documents in key order, grouped by some value of theirs, or else all under None."""
 
-    def __init__(self, store: Store, entry_of: EntryOf | None) -> None:
+    def __init__(self, store: Store | Snapshot, entry_of: EntryOf | None) -> None:
         self._store = store
         self._clearings = store.clearings
         self._changed: set[str] = set()
@@ -112,7 +121,7 @@ def _edit(group: list[Document], changes: dict[str, list[Document]]) -> list[Doc
 class Indexes:
     """The indexes of one collection. A `name` must always stand for the same `entry_of`."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store | Snapshot) -> None:
         self._store = store
         self._known: dict[Hashable, _Index | None] = {}  # Least recently used first.
 

@@ -34,7 +34,32 @@ def compile_expression(node: t.Expression, scope: Scope) -> Evaluate:
     node = scope.resolve(node)
     if scope.groups and (slot := scope.groups.get(scope.signature(node))):
         return read(slot, scope)
-    return _COMPILERS[type(node)](node, scope)
+    statement = scope.statement
+    nodes, reads = statement.nodes, len(statement.reads)
+    evaluate = _COMPILERS[type(node)](node, scope)
+    if not isinstance(node, t.Call | t.ArrayOf) or len(statement.reads) > reads:
+        return evaluate
+    statement.nodes = nodes
+    return _once(evaluate)
+
+
+def _once(evaluate: Evaluate) -> Evaluate:
+    """For what is the same in every row, such as `DATE_ADD_STR(NOW_STR(), -$n, "day")`."""
+
+    def remembered(row: Row) -> Value:
+        run = row[0]
+        if remembered not in run.memo:
+            others, run.warnings = run.warnings, []
+            try:
+                run.memo[remembered] = evaluate(row), run.warnings
+            finally:
+                run.warnings = others
+        value, warnings = run.memo[remembered]
+        for warning in warnings:  # A trial evaluation may have thrown them away.
+            run.warn(warning)
+        return value
+
+    return remembered
 
 
 def compile_condition(node: t.Expression | None, scope: Scope) -> Evaluate:
@@ -159,7 +184,8 @@ def _meta(
         read(extra, scope)
         if fetches:
             read(term.slot, scope)
-        return lambda row: MISSING if row[extra] is None else pick(row[extra])
+            return lambda row: MISSING if row[extra] is None else pick(row[extra])
+        return lambda row: MISSING if row[extra] is None else row[extra].key
 
     scope.statement.tracks_origins = True
     evaluate = compile_expression(subject, scope)
@@ -270,9 +296,6 @@ def _unnest_position(node: t.Call, scope: Scope) -> Evaluate:
 
 
 def _array(node: t.ArrayOf, scope: Scope) -> Evaluate:
-    if all(isinstance(element, t.Literal) for element in node.elements):
-        constant = [element.value for element in node.elements]  # type: ignore[attr-defined]
-        return lambda row: constant
     elements = [compile_expression(element, scope) for element in node.elements]
     return lambda row: row[0].weigh([element(row) for element in elements])
 

@@ -127,8 +127,22 @@ def looked_up(
     for probes in lookups:
         if all(probe.names_keys for probe in probes):
             return _under_keys(row, store, probes).documents
-    indexes: Indexes = row[0].catalogue.indexes_of(store)
+    own, *others = row[0].indexes_of(store)
+    found = _narrowed(row, store, own, term, lookups, limited)
+    if found is None:
+        return None
+    made = [_narrowed(row, store, i, term, lookups, limited) or i.between() for i in others]
+    return union([found, *made]).documents
 
+
+def _narrowed(
+    row: Row,
+    store: Store,
+    indexes: Indexes,
+    term: Variable,
+    lookups: list[list[Probe]],
+    limited: bool,
+) -> Found | None:
     def find(probe: Probe) -> Found | None:
         if probe.names_keys:
             return _under_keys(row, store, [probe])
@@ -152,14 +166,15 @@ def looked_up(
         if best and best.size <= len(store.documents) // 1000:
             break
         parts = [found for found in map(find, probes) if found]
-        if len(parts) == len(probes) and (not best or union(parts).size < best.size):
+        if len(parts) == len(probes) and (not best or sum(p.size for p in parts) < best.size):
             best = union(parts)
-    return _with_overlays(row, store, best.documents) if best else None
+    return best
 
 
 def scanned(row: Row, store: Store, limited: bool) -> Iterable[Document]:
-    indexes = row[0].catalogue.indexes_of(store)
-    return _with_overlays(row, store, indexes.between(all_read=not limited).documents)
+    return union(
+        [each.between(all_read=not limited) for each in row[0].indexes_of(store)]
+    ).documents
 
 
 def sifted(
@@ -183,7 +198,8 @@ def sifted(
             seen += BATCH
             if only_if_few and len(kept) > _SURELY_FEW + seen // 2:
                 return None
-        return None if run.warnings else sorted(kept, key=BY_KEY)
+        kept.sort(key=BY_KEY)
+        return None if run.warnings else kept
     except (QueryError, LimitError):
         return None
     finally:
@@ -194,14 +210,6 @@ def _under_keys(row: Row, store: Store, probes: list[Probe]) -> Found:
     keys = {key for probe in probes for key in probe.wanted(row) if type(key) is str}
     documents = list(filter(None, map(store.stored, sorted(keys))))
     return Found(len(documents), documents)
-
-
-def _with_overlays(row: Row, store: Store, documents: Iterable[Document]) -> Iterable[Document]:
-    if not store.overlays:
-        return documents
-    made = sorted((each for overlay in store.overlays for each in overlay.documents()), key=BY_KEY)
-    row[0].spend(len(made))
-    return union([Found(1, documents), Found(1, made)]).documents
 
 
 def element_finder(

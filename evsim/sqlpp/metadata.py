@@ -1,7 +1,6 @@
 """META()."""
 
 from collections.abc import Callable
-from operator import attrgetter
 
 from evsim.data import xattrs
 from evsim.data.document import Document
@@ -9,7 +8,7 @@ from evsim.data.values import decode
 from evsim.sqlpp.values import MISSING, Value
 
 FIELDS: dict[str, Callable[[Document], Value]] = {
-    "id": attrgetter("key"),
+    "id": lambda document: document.key,
     "cas": lambda document: document.cas,
     "expiration": lambda document: document.expiry,
     "flags": lambda document: 0,

@@ -111,6 +111,8 @@ def like(run: Run, text: Value, pattern: Value, escape: Value = "\\") -> Value:
 def among(run: Run, value: Value, array: Value) -> Value:
     if value is MISSING or type(array) is not list:
         return unknown(value, array)
+    if value is None and any(each is not MISSING for each in array):
+        return None
     if type(value) in CONTAINERS:
         run.weigh(array)
     run.spend(len(array))

@@ -4,7 +4,7 @@ import operator
 
 from evsim.sqlpp.operators import OPERATORS, ORDERINGS
 from evsim.sqlpp.run import Evaluate, Row
-from evsim.sqlpp.values import CONTAINERS, MISSING, Value, identity, truth
+from evsim.sqlpp.values import MISSING, Value, equals, identity, is_valued, truth
 
 _SHORT = 1000  # A string this long is compared without counting the work.
 _WORTH_HASHING = 8
@@ -77,13 +77,14 @@ def membership(left: Evaluate, right: Evaluate) -> Evaluate:
 
     def evaluate(row: Row) -> Value:
         run, value, array = row[0], left(row), right(row)
-        if type(array) is not list or len(array) < _WORTH_HASHING or type(value) not in (str, int):
+        if type(array) is not list or len(array) < _WORTH_HASHING or not is_valued(value):
             return among(run, value, array)
         known = run.memo.get(evaluate)
         if known is None or known[0] is not array:
-            run.spend(len(array))
-            atoms = {identity(each) for each in array if type(each) not in CONTAINERS}
-            known = run.memo[evaluate] = array, atoms, [u for u in (None, MISSING) if u in array]
-        return value in known[1] or among(run, value, known[2])
+            # `=` is untrue of NaN, and of whatever holds an unknown.
+            findable = {identity(each) for each in run.weigh(array) if equals(each, each) is True}
+            known = array, findable, [u for u in (None, MISSING) if u in array]
+            run.memo[evaluate] = known
+        return identity(run.weigh(value)) in known[1] or among(run, value, known[2])
 
     return evaluate

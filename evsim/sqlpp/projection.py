@@ -49,6 +49,17 @@ def compile_projection(
                 result[name] = value
         return exclude(row, result) if exclude else result
 
+    named = [(name, evaluate) for name, evaluate, slot in items if name is not None and not slot]
+
+    def project_plainly(row: Row) -> Value:
+        result = {}
+        for name, evaluate in named:
+            if (value := evaluate(row)) is not MISSING:
+                result[name] = value
+        return result
+
+    if len(named) == len(items) and not (exclude or node.raw):
+        return project_plainly, scope
     return _raw(*items[0][1:]) if node.raw else project, scope.having(*aliases)
 
 

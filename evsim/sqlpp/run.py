@@ -7,7 +7,7 @@ from typing import Any
 from evsim import errors, limits
 from evsim.data.cluster import Cluster
 from evsim.data.document import Document
-from evsim.data.indexes import Indexes
+from evsim.data.indexes import Indexes, Snapshot
 from evsim.data.keyspace import Keyspace
 from evsim.data.store import Store
 from evsim.errors import QueryError, QueryLimitError
@@ -30,11 +30,6 @@ class Catalogue:
         self.index_names: dict[Store, set[str]] = {}
         cluster.on_layout_change.append(self._forget_dropped)
         cluster.on_flush.append(self._forget_flushed)
-
-    def indexes_of(self, store: Store) -> Indexes:
-        if store not in self.indexes:
-            self.indexes[store] = Indexes(store)
-        return self.indexes[store]
 
     def _forget_flushed(self, _: object) -> None:
         for indexes in self.indexes.values():
@@ -80,6 +75,17 @@ class Run:
         except errors.KeyspaceNotFoundException as error:
             raise not_found(error, at) from None
 
+    def indexes_of(self, store: Store) -> list[Indexes]:
+        """Those of its documents and then, for this run only, those of any that Eventing makes."""
+        lasting = self.catalogue.indexes
+        if store not in lasting:
+            lasting[store] = Indexes(store)
+        if not store.overlays:
+            return [lasting[store]]
+        if store not in self.memo:
+            self.memo[store] = Indexes(Snapshot(store.overlays))
+        return [lasting[store], self.memo[store]]
+
     def warn(self, message: str) -> None:
         if len(self.warnings) < limits.QUERY_WARNINGS and message not in self.warnings:
             self.warnings.append(message)
@@ -105,15 +111,17 @@ class Run:
             waiting = [value]
             while waiting:
                 container = waiting.pop()
-                steps = len(container) + 1
+                steps, characters = len(container) + 1, 0
                 for member in container.values() if type(container) is dict else container:
                     kind = type(member)
                     if kind is str:
-                        steps += len(member) // _CHARACTERS_PER_STEP
+                        characters += len(member)
                     elif kind is dict or kind is list:
                         waiting.append(member)
                         steps += 2
-                self.spend(steps)
+                self.steps -= steps + characters // _CHARACTERS_PER_STEP
+                if self.steps < 0:
+                    self._overdraw()
         return value
 
     def check_rows(self, count: int) -> None:
@@ -139,7 +147,7 @@ class Run:
         if self.steps < 0:
             raise QueryLimitError(
                 "This statement does far more work than its data calls for, and was stopped. "
-                "Join on an equality, or build smaller values.",
+                "Join on an equality, search a long list with IN, or build smaller values.",
                 1080,
             )
 

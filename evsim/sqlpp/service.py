@@ -20,7 +20,7 @@ from evsim.sqlpp.parser import parse
 from evsim.sqlpp.queries import compile_query
 from evsim.sqlpp.run import Catalogue, Evaluate, Run
 from evsim.sqlpp.scope import Compilation, Scope
-from evsim.sqlpp.values import export
+from evsim.sqlpp.values import export_rows
 
 _NO_NAMES: Mapping[str, object] = MappingProxyType({})
 
@@ -64,7 +64,7 @@ class QueryService:
             rows = evaluate([run] + [None] * compilation.size)
             if run.expired:
                 run.reap()
-            return Outcome(export(rows), run.mutation_count, run.warnings)
+            return Outcome(export_rows(rows), run.mutation_count, run.warnings)
         except QueryError as error:
             error.statement, error.mutation_count = statement, run.mutation_count
             raise error.with_traceback(None) from None

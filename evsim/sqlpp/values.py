@@ -24,6 +24,7 @@ INT64: Final = 2**63
 NUMBERS: Final = (int, float)  # Test with `type(x) in NUMBERS`, because a bool is an int.
 CONTAINERS: Final = (list, dict)
 
+_SURELY_EXACT = 2**53
 _RANKS = {_Missing: 0, type(None): 1, bool: 2, int: 3, float: 3, str: 4, list: 5, dict: 6, bytes: 7}
 _TYPE_NAMES = ["missing", "null", "boolean", "number", "string", "array", "object", "binary"]
 _EXPONENT = re.compile(r"e[-+]?\d+(?:[,\]}]|$)")
@@ -168,19 +169,26 @@ def spelling(value: dict[str, Value], name: str) -> str:
     return min((other for other in value if other.lower() == name.lower()), default=name)
 
 
+def export_rows(rows: list[Value]) -> list[Any]:
+    return rows if {*map(type, rows)} == {str} else list(map(export, rows))
+
+
 def export(value: Value) -> Any:
     """A copy as a client would receive it: plain JSON, with names sorted."""
     kind = type(value)
     if kind is dict:
-        copy = {}
-        for name in sorted(value):
+        copy, names = {}, [*value]
+        names.sort()
+        for name in names:
             member = value[name]
-            as_is = type(member) is str or (type(member) is int and abs(member) < INT64)
-            copy[name] = member if as_is else export(member)
+            if type(member) is str or (type(member) is int and 0 <= member < _SURELY_EXACT):
+                copy[name] = member
+            else:
+                copy[name] = export(member)
         return copy
     if kind is list:
-        return [each if type(each) is str else export(each) for each in value]
-    if kind is int and abs(value) < INT64:
+        return list(map(export, value))
+    if kind is str or (kind is int and 0 <= value < _SURELY_EXACT):
         return value
     if kind in NUMBERS:
         value = number(value)

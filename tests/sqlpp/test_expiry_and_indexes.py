@@ -153,3 +153,34 @@ def test_an_equi_join_does_not_try_every_pair(sim):
     for right in ("t", "(SELECT t.* FROM t)"):
         statement = f"SELECT RAW COUNT(*) FROM t l JOIN {right} r ON r.n + 0 = l.n + 1"
         assert sim.query(statement).rows == [4999]
+
+
+def test_timers_in_the_metadata_collection_can_be_joined(sim):
+    code = """function ring() {}
+    function OnUpdate(doc, meta) { createTimer(ring, new Date(Date.now() + 1e6), meta.id, {}); }"""
+    source, meta = sim.create_collection("source"), sim.create_collection("meta")
+    meta.upsert("own", {"alr": "own"})
+    sim.create_function("f", code, source=source, metadata=meta).deploy()
+    for start, count in ((0, 3), (3, 3000)):
+        source.upsert_multi({f"k{n}": {} for n in range(start, count)})
+        sim.settle()
+        for on in ("b.alr = META(a).id", "META(b).id = a.cxr"):
+            rows = sim.query(f"SELECT RAW COUNT(*) FROM meta a JOIN meta b ON {on}").rows
+            assert rows == [count + on.startswith("b.alr")]
+
+
+@pytest.mark.parametrize(
+    ("value", "matches"), [("n + 0.5", 0), ("n / 2", 4000), ("[n]", 1), ("NULLIF(n, n)", 0)]
+)
+def test_a_long_list_is_not_searched_for_each_document(sim, value, matches):
+    sim.create_collection("t").upsert_multi({f"k{n}": {"n": n} for n in range(8000)})
+    listed = ", ".join([*map(str, range(-4000, 4000)), "$1", "[null]", "true"])
+    statement = f"SELECT RAW COUNT(*) FROM t WHERE {value} IN [{listed}]"
+    assert sim.query(statement, [7]).rows == [matches]
+
+
+def test_a_constant_that_warns_does_so_however_the_rows_are_found(sim):
+    sim.create_collection("t").upsert_multi({f"k{n}": {"n": n} for n in range(20)})
+    for operator in ("<", "=", "=", "="):
+        result = sim.query(f"SELECT RAW n FROM t WHERE n + NVL(MILLIS('soon'), 0) {operator} 1")
+        assert (len(result), len(result.warnings)) == (1, 1)

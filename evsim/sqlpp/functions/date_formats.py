@@ -257,6 +257,7 @@ def _write_offset(offset_s: int, style: str) -> str:
     return template.format("-" if offset_s < 0 else "+", *divmod(minutes, 60), seconds)
 
 
+@lru_cache(maxsize=8)  # A scan meets the same few dates between those of its documents.
 def read(text: str, format_text: str | None = None) -> tuple[Moment, Layout]:
     """A date, and the layout that it was written in."""
     if format_text:
