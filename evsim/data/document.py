@@ -23,7 +23,6 @@ class Document(msgspec.Struct, gc=False):
     order: int  # Rises with every write in the bucket.
     removal: str | None = None  # In a tombstone, "deleted" or "expired".
     xattrs: dict[str, str] | None = None  # Values are JSON text. Never changed in place.
-    stamp: str | None = None  # The deployment that made this very write to its own source.
     superseded: bool = False  # A later version exists.
 
     @property

@@ -24,7 +24,7 @@ def user_bytes(xattrs: dict[str, str] | None) -> int:
 def macros(document: Document) -> dict[str, str]:
     """What each macro stands for in the write that made this version."""
     return {
-        "${Mutation.CAS}": "0x" + document.cas.to_bytes(8, "little").hex(),
+        "${Mutation.CAS}": _reversed_hex(document.cas),
         "${Mutation.seqno}": f"0x{document.seqno:016x}",
         "${Mutation.value_crc32c}": _checksum(document.body),
     }
@@ -35,7 +35,12 @@ def apply_stamp(change: Document, instance_id: str) -> None:
     cas, seqno, crc = macros(change).values()
     stamp = f'{{"fiid":"{instance_id}","seqno":"{seqno}","cas":"{cas}","crc":"{crc}"}}'
     change.xattrs = {**(change.xattrs or {}), "_eventing": stamp}
-    change.stamp = instance_id
+
+
+def bears_stamp(change: Document, instance_id: str) -> bool:
+    """Whether a deployment made this very write. Later writes keep the xattr, with its old CAS."""
+    stamp = (change.xattrs or {}).get("_eventing", "")
+    return f'"fiid":"{instance_id}"' in stamp and f'"cas":"{_reversed_hex(change.cas)}"' in stamp
 
 
 def virtual(document: Document) -> dict[str, Any]:
@@ -58,6 +63,10 @@ def virtual(document: Document) -> dict[str, Any]:
             "last_modified": str((document.cas | 0xFFFF) // SECOND),
         },
     }
+
+
+def _reversed_hex(cas: int) -> str:
+    return "0x" + cas.to_bytes(8, "little").hex()
 
 
 def _checksum(body: Body) -> str:

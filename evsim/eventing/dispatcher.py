@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, Protocol
 
 from evsim.data.document import Document
+from evsim.data.xattrs import bears_stamp
 from evsim.eventing.timers import Timer
 from evsim.eventing.worker import Worker
 
@@ -144,7 +145,7 @@ class Dispatcher:
             trace.add(outcome, change.keyspace, change.key, reason, "feed", name)
 
     def _suppression(self, change: Document) -> str:
-        if change.stamp == self._own_stamp:
+        if self._own_stamp and bears_stamp(change, self._own_stamp):
             return "the Function's own write"
         if type(change.body) is bytes:
             if self._json_only:

@@ -120,7 +120,7 @@ class Timers:
                 self.alarms -= 1
 
     def start_scanning(self, on_due: Callable[[list[Timer]], None], delay_ns: int = 0) -> None:
-        """A worker scans when it starts and every 7 seconds after; only useful scans are run."""
+        """Scans fall at 7-second steps from now, and those with nothing to find are skipped."""
         self._on_due = on_due
         self._first_scan_ns = self._clock.now_ns + delay_ns
         self._arm()

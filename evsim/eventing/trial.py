@@ -121,7 +121,6 @@ class _ScratchStore(Store):
         self.documents = _ReadThrough(real.documents, self._adopt)  # type: ignore[assignment]
 
     def _adopt(self, document: Document) -> None:
-        document.stamp = None
         if document.expiry:
             self.expiries.add(document)
 

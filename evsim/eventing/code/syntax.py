@@ -47,7 +47,7 @@ _WAYS_TO_STATE = {
 _PLAIN_VALUES = ("undefined", "NaN", "Infinity", "arguments")
 _WAYS_TO_PROMISES = {
     *("async", "import", "Promise", "fromAsync", "AsyncDisposableStack"),
-    *("eval", "Function", "constructor", "globalThis"),
+    *("eval", "Function", "constructor"),
 }
 
 
@@ -100,7 +100,10 @@ class Syntax:
         return self.root.has_error or any("\\" in text_of(name) for name in names)
 
     def makes_promises(self) -> bool:
-        return self._is_unclear() or not self._words.isdisjoint(_WAYS_TO_PROMISES)
+        # `globalThis.name` shows its name, and is common enough to be spared the slow path.
+        uses = (node.parent for node in self.of_type("identifier") if text_of(node) == "globalThis")
+        hides_a_name = any(use is None or use.type != "member_expression" for use in uses)
+        return self._is_unclear() or hides_a_name or not self._words.isdisjoint(_WAYS_TO_PROMISES)
 
     def may_keep_state(self, functions: Iterable[str]) -> bool:
         """Whether one call might leave anything behind for the next. In doubt, yes."""

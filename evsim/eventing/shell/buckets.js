@@ -15,7 +15,7 @@ const cannotFail = (key, body) =>
 let prefetchedKey;
 let prefetched;
 
-// A hit returns the same object as the first read did, so the cache has to live on this side.
+// Hits must be one and the same object, so the cache has to live on this side.
 const cache = createObject(null);
 let cachedBytes = 0;
 
