@@ -11,6 +11,7 @@ from typing import NamedTuple
 from evsim import limits
 from evsim.data.document import Document
 from evsim.data.keyspace import Keyspace
+from evsim.data.store import Store
 from evsim.data.values import decode
 from evsim.errors import QueryError, QueryLimitError
 from evsim.sqlpp import tree as t
@@ -94,7 +95,11 @@ class Source:
         lets, test, cost = self.lets, _all_of(self._last), self._late_cost
 
         def rows(row: Row) -> Iterator[None]:
-            if lets or test or any(row[0].stores[term.keyspace].expiries.lapsed for term in stored):
+            if (
+                lets
+                or test
+                or any(_may_hold_expired(row[0].stores[term.keyspace]) for term in stored)
+            ):
                 return checked(row)
             return matches(row)
 
@@ -375,6 +380,11 @@ def _all_of(conditions: list[Condition]) -> Evaluate | None:
 
 def _texts(keys: Value) -> list[str]:
     return [key for key in (keys if type(keys) is list else [keys]) if type(key) is str]
+
+
+def _may_hold_expired(store: Store) -> bool:
+    # A trial's documents are read through from elsewhere, and known to be expired only once read.
+    return bool(store.expiries.lapsed) or not isinstance(store.documents, dict)
 
 
 def _note_if_expired(run: Run, term: Variable, document: Document) -> bool:
