@@ -5,6 +5,7 @@ BUILD_INPUTS := pyproject.toml hatch_build.py $(wildcard frontend/*.*)
 .PHONY: demo test lab bench lint browser
 
 demo: .venv/.base
+	@mkdir -p build
 	$(BIN)/evsim demo --plot build/archival.png
 
 test: lint browser
