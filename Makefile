@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml hatch_build.py $(wildcard frontend/*.*)
+# Jupyter wants to be told when it runs as root, as it does in most containers.
+AS_ROOT := $(if $(filter 0,$(shell id -u)),--allow-root)
 
 .PHONY: demo test lab bench lint browser
 
@@ -12,7 +14,7 @@ test: lint browser
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lab: .venv/.lab
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab notebooks $(AS_ROOT)
 
 bench: .venv/.base benchmarks/node_modules
 	$(BIN)/python benchmarks/run.py $(ONLY)

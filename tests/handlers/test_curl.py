@@ -231,3 +231,11 @@ def test_only_a_pass_through_reaches_a_real_server(world):
         world.sim.endpoint(address, responders.pass_through())
         assert world.js(call, bindings=bindings) == [201, [1]]
     assert received == [("/in", "Bearer t")]
+
+
+@pytest.mark.parametrize(
+    "arguments", [({"ok": True},), (99,), (200, "", [("a", "b")]), (200, "", {1: 2})]
+)
+def test_a_malformed_response_is_refused(arguments):
+    with pytest.raises(evsim.InvalidArgumentException):
+        Response(*arguments)

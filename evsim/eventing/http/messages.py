@@ -9,6 +9,7 @@ from evsim.data import values
 from evsim.errors import InvalidArgumentException
 from evsim.eventing.bindings import Url
 from evsim.eventing.secrets import MASK, is_secret_name, mask_url
+from evsim.quantities import whole
 
 
 class Headers(MutableMapping[str, str]):
@@ -69,11 +70,11 @@ class Response:
     def __init__(
         self, status: int = 200, body: object = None, headers: Mapping[str, object] | None = None
     ) -> None:
-        if isinstance(status, bool) or not isinstance(status, int) or not 100 <= status <= 599:
-            raise InvalidArgumentException(
-                f"A Response starts with an HTTP status such as 200, not {status!r:.80}."
-            )
-        self.status = int(status)
+        self.status = whole("A Response's status", status, 100, 599)
+        if not isinstance(headers, Mapping | None) or not all(
+            isinstance(n, str) for n in headers or ()
+        ):
+            raise InvalidArgumentException('headers is a dict, such as {"Retry-After": 30}.')
         self.body = body
         self.headers = Headers(headers)
         if body is None or isinstance(body, bytes):
