@@ -5,6 +5,8 @@ import msgspec
 # JSON is kept as its text, untouched; anything else is binary.
 Body = str | bytes
 
+CAS_COUNTER_BITS = 0xFFFF  # The rest of a CAS is the time in nanoseconds.
+
 
 class Document(msgspec.Struct, gc=False):
     """One version of a document, or its tombstone. It is also that write's event in the feed.
@@ -28,6 +30,11 @@ class Document(msgspec.Struct, gc=False):
     @property
     def entry_point(self) -> str:
         return "OnDelete" if self.removal else "OnUpdate"
+
+    @property
+    def written_ns(self) -> int:
+        """When this version was made, to within 66 microseconds, and never too early."""
+        return self.cas | CAS_COUNTER_BITS
 
     def is_expired(self, now_s: int) -> bool:
         return 0 < self.expiry < now_s

@@ -11,7 +11,7 @@ from zlib import crc32
 from evsim import errors, limits
 from evsim.clock import SECOND
 from evsim.data import xattrs as xattr_rules
-from evsim.data.document import Body, Document
+from evsim.data.document import CAS_COUNTER_BITS, Body, Document
 from evsim.data.expiry import Expiries
 from evsim.data.keyspace import DEFAULT, Keyspace
 from evsim.data.values import to_bytes
@@ -21,7 +21,7 @@ from evsim.recording.compact import large_dict, shared_int
 if TYPE_CHECKING:
     from evsim.data.bucket import Bucket
 
-_CAS_CLOCK_BITS = ~0xFFFF
+_CAS_CLOCK_BITS = ~CAS_COUNTER_BITS
 _SURELY_SMALL = limits.VALUE_BYTES // 4  # A character takes four bytes at most.
 _COMPACT_EVERY = 1021  # A prime, so that no regular pattern of writes keeps missing it.
 _VBUCKETS = tuple(range(1024))  # So that a million documents share these numbers.
@@ -321,8 +321,8 @@ class Store(Gauge):
         self.expiries.rebuild(self.documents.values())
 
     def _capped(self, key: str, expiry: int | None) -> int:
-        limit_s = self.max_ttl_s or self.bucket.max_ttl_s
-        if limit_s <= 0:
+        limit_s = self.ttl_limit_s()
+        if not limit_s:
             return expiry or 0
         latest = self.clock.now_s + limit_s
         if expiry and expiry <= latest:

@@ -59,8 +59,7 @@ def virtual(document: Document) -> dict[str, Any]:
             "value_crc32c": _checksum(document.body),
             "datatype": [*datatype, "xattr"] if document.xattrs else datatype,
             "deleted": False,
-            # Clearing a CAS's low bits can put it just before the second of the write.
-            "last_modified": str((document.cas | 0xFFFF) // SECOND),
+            "last_modified": str(document.written_ns // SECOND),
         },
     }
 

@@ -49,7 +49,7 @@ class PacedDispatcher(Dispatcher):
         super().begin(thread, events)
         self._current = thread
         if not self.firing:
-            made_ns = events[0].cas | 0xFFFF  # A CAS is the time, without its low bits.
+            made_ns = events[0].written_ns
             self.deployment.lag_ms = max(self.deployment.clock.now_ns - made_ns, 0) // MILLISECOND
 
     def skip(self) -> None:

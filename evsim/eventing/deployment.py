@@ -63,7 +63,6 @@ class Deployment(Gauge):
         from_now = definition.settings["dcp_stream_boundary"] == "from_now"
         # Where each vBucket stood when the Function last stopped, or is to start.
         self.checkpoints = list(self.bucket.seqnos) if from_now else [0] * vbuckets
-        self._checkpoint_count = vbuckets
         self._flushed_checkpoints: list[int] | None = None
         self.paused_ns = self.clock.now_ns
 
@@ -76,7 +75,6 @@ class Deployment(Gauge):
 
     def reading(self, now_ns: int) -> tuple[int, ...]:
         counters, timers = self.counters, self.timers
-        whole = self._flushed_checkpoints is None
         return (
             now_ns,
             counters.successes,
@@ -85,7 +83,7 @@ class Deployment(Gauge):
             self.backlog(),
             self.lag_ms,
             timers.lateness_s,
-            self._checkpoint_count if whole else self.checkpoint_count(),
+            self.checkpoint_count(),
             self.spans,
             timers.roots,
             timers.alarms,
@@ -101,8 +99,10 @@ class Deployment(Gauge):
         return waiting + self.dispatcher.backlog() if self.dispatcher else waiting
 
     def checkpoint_count(self) -> int:
+        if self.ended:
+            return 0
         if self._flushed_checkpoints is None:
-            return self._checkpoint_count
+            return len(self.checkpoints)
         count = len(self.stored_checkpoints())
         if count == len(self.checkpoints):
             self._flushed_checkpoints = None
@@ -152,9 +152,6 @@ class Deployment(Gauge):
 
     def start(self) -> None:
         self.counters.named.clear()
-        self.watchdog = Watchdog(self.engine.real_timeout_s)
-        for worker in self.workers.values():
-            worker.sandbox.watchdog = self.watchdog
         self._dispatch()
         self.engine.dispatchers_changed()
 
@@ -177,6 +174,7 @@ class Deployment(Gauge):
             self.paused_ns = self.clock.now_ns
         self.timers.stop_scanning()
         self.close_workers()
+        self.watchdog = Watchdog(self.engine.real_timeout_s)
         self.lag_ms = 0
         self.mark()
         self.engine.dispatchers_changed()
@@ -191,8 +189,7 @@ class Deployment(Gauge):
         self.feed.subscribe([])
         self.feed.take()
         self.timers.clear()
-        self.spans = self._checkpoint_count = 0
-        self._flushed_checkpoints = None
+        self.spans = 0
         self.ended = True
         self.metadata_store.overlays.remove(self.metadata)
         self.metadata = Metadata(self)  # Lets go of any documents that were made for looking at.

@@ -69,7 +69,7 @@ class Stats(Mapping[str, Any]):
         deletes = counts["dcp_deletion"] + counts["dcp_expiration"]
         for kind, sent in (("mutation", counts["dcp_mutation"]), ("delete", deletes)):
             result[f"enqueued_dcp_{kind}_msg_counter"] = sent
-            result[f"dcp_{kind}_msg_counter"] = sent - counts[f"filtered_dcp_{kind}_counter"]
+            result[f"dcp_{kind}_msg_counter"] = sent
         fired = ("success", "failure", "missing_counter")
         result["timer_msg_counter"] = sum(counts[f"timer_callback_{end}"] for end in fired)
         result["timer_events"] = result["timer_msg_counter"]

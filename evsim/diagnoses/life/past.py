@@ -56,8 +56,7 @@ def inferred(store: Store, key: str, steps: list[Step]) -> Iterator[Step]:
     events = {step.event for step in steps if (step.keyspace, step.key) == (store.path, key)}
     if not events.isdisjoint(REMOVALS if document.removal else WRITES):
         return
-    # A CAS is the time of its write, without the low bits.
-    time_ns = (document.cas | 0xFFFF) // MILLISECOND * MILLISECOND
+    time_ns = document.written_ns // MILLISECOND * MILLISECOND
     time_ns = min(max(time_ns, store.clock.start_ns), store.clock.now_ns)
     step = Step(time_ns, store.path, key, "last written")
     if document.removal:
